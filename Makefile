@@ -1,0 +1,40 @@
+PYTHON ?= python3
+CONDA ?= micromamba
+VENV := $(CURDIR)/.venv
+DETECTRON2_ENV := $(CURDIR)/.venv-detectron2
+
+# DVC finds kgcap on the PATH.
+IN_VENV := PATH="$(VENV)/bin:$$PATH"
+
+.PHONY: demo install test lint detectron2 test-detectron2
+
+demo: install
+	$(IN_VENV) dvc repro
+
+install: .venv/.installed
+
+test: install
+	$(IN_VENV) pytest
+
+lint: install
+	$(IN_VENV) ruff check .
+	$(IN_VENV) ruff format --check .
+	$(IN_VENV) mypy
+
+detectron2: .venv-detectron2/.installed
+
+test-detectron2: detectron2
+	"$(DETECTRON2_ENV)/bin/python" -c "import detectron2"
+	"$(DETECTRON2_ENV)/bin/pytest" tests/vision/test_faster_rcnn.py
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv "$(VENV)"
+	"$(VENV)/bin/pip" install --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# conda-forge's build needs no compiler, but comes with its own Python and torch.
+.venv-detectron2/.installed: pyproject.toml
+	$(CONDA) create --yes --quiet --prefix "$(DETECTRON2_ENV)" --channel conda-forge \
+		python=3.12 "detectron2=0.6=cpu*" pip
+	"$(DETECTRON2_ENV)/bin/pip" install --editable . pytest
+	touch $@

@@ -1,0 +1,1 @@
+"""Image captioning with word attention and commonsense knowledge."""

@@ -1,0 +1,73 @@
+"""Reading users' text files, and writing outputs whole or not at all."""
+
+import gzip
+import json
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from kgcap.errors import KgcapError
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open a UTF-8 file, which is gzipped if its name ends in `.gz`."""
+    opener: Any = gzip.open if path.suffix == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as stream:
+            yield stream
+    except UnicodeDecodeError as error:
+        raise KgcapError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise KgcapError(f"{path} is not a whole gzip file ({error}). Fetch it again.") from error
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Yield the stripped lines that hold anything, each with its number."""
+    with open_text(path) as stream:
+        for number, line in enumerate(stream, 1):
+            if text := line.strip():
+                yield number, text
+
+
+def read_json(path: Path) -> Any:
+    with open_text(path) as stream:
+        try:
+            return json.load(stream)
+        except json.JSONDecodeError as error:
+            raise KgcapError(f"{path} is not valid JSON: {error}. Mend it there.") from error
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(value, ensure_ascii=False, indent=indent) + "\n", "utf-8")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a place to write a file or folder, and move it to `path` once it is whole.
+
+    Moving also means that nothing is written through a link into DVC's cache.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        yield draft
+        if path.is_dir():
+            shutil.rmtree(path)
+        draft.replace(path)
+
+
+def check_format(path: Path, kind: str, found: object, supported: int) -> None:
+    """Refuse a stored file whose version stamp this release does not know."""
+    if found is None:
+        raise KgcapError(f"{path} is not a kgcap {kind}: it has no format version.")
+    if found != supported:
+        raise KgcapError(
+            f"{path} is a {kind} of format {found}, and this kgcap reads format {supported}. "
+            "Upgrade kgcap."
+        )
