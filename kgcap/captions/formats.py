@@ -1,0 +1,131 @@
+"""Reading Flickr token files, Karpathy JSON and COCO JSON, and writing COCO JSON."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from kgcap.errors import KgcapError
+from kgcap.files import read_json, read_lines, write_json
+
+_TOKEN_LINE = re.compile(r"(?P<name>[^\t]+?)#\d+(?:\s+(?P<caption>.*))?", re.DOTALL)
+_KARPATHY_SPLITS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
+
+
+@dataclass
+class Photo:
+    name: str
+    """Its path below the folder of photos."""
+    id: int | str
+    """What results files call it: COCO's number where it has one, or else its name."""
+    captions: list[str] = field(default_factory=list)
+    split: str | None = None
+    """Only Karpathy JSON says."""
+
+
+def read_captions(path: Path) -> list[Photo]:
+    """Read the photos that have captions. A `.json` file is JSON; any other is a token file."""
+    if path.name.lower().removesuffix(".gz").endswith(".json"):
+        photos = _read_json_captions(path)
+    else:
+        photos = _read_token_file(path)
+    photos = [photo for photo in photos if photo.captions]
+    if not photos:
+        raise KgcapError(f"{path} holds no captions. Name the file that does.")
+    return photos
+
+
+def write_captions(path: Path, photos: Sequence[Photo]) -> None:
+    """Write COCO captions JSON, which other tools read too."""
+    pairs = [(photo.id, caption) for photo in photos for caption in photo.captions]
+    images = [{"id": photo.id, "file_name": photo.name} for photo in photos]
+    annotations = [
+        {"id": number, "image_id": photo_id, "caption": caption}
+        for number, (photo_id, caption) in enumerate(pairs)
+    ]
+    write_json(path, {"info": {}, "images": images, "annotations": annotations})
+
+
+@contextmanager
+def reading_record(path: Path, record: str) -> Iterator[None]:
+    """Turn a JSON record's missing or ill-typed field into an error that says where it is."""
+    try:
+        yield
+    except KeyError as error:
+        raise KgcapError(f"{path}: {record} has no {error}. Add it, or drop the record.") from error
+    except (TypeError, ValueError, AttributeError) as error:
+        raise KgcapError(f"{path}: {record} is malformed ({error}). Mend or drop it.") from error
+
+
+def as_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"expected text, found {value!r}")
+    return value
+
+
+def _read_token_file(path: Path) -> list[Photo]:
+    photos: dict[str, Photo] = {}
+    for number, line in read_lines(path):
+        match = _TOKEN_LINE.fullmatch(line)
+        if not match or not match["caption"]:
+            raise KgcapError(
+                f"{path}, line {number}: expected 'photo.jpg#0', a tab and a caption, "
+                f"but found {line[:80]!r}. Mend or remove the line."
+            )
+        name = match["name"]
+        photos.setdefault(name, Photo(name, name)).captions.append(match["caption"])
+    return list(photos.values())
+
+
+def _read_json_captions(path: Path) -> list[Photo]:
+    match read_json(path):
+        case {"images": list(images), "annotations": list(annotations)}:
+            return _read_coco(path, images, annotations)
+        case {"images": list(images)}:
+            return _read_karpathy(path, images)
+        case dict(captions) if all(isinstance(texts, list) for texts in captions.values()):
+            return _read_mapping(path, captions)
+    raise KgcapError(
+        f"{path} is not a captions file that kgcap knows. Give COCO JSON ('images' and "
+        "'annotations'), Karpathy JSON ('images' with 'sentences') or {photo: [captions]}."
+    )
+
+
+def _read_coco(path: Path, images: list[Any], annotations: list[Any]) -> list[Photo]:
+    photos: dict[str, Photo] = {}
+    for number, image in enumerate(images):
+        with reading_record(path, f"images[{number}]"):
+            key = str(image["id"])
+            if key in photos:
+                raise ValueError(f"an earlier image has the id {key} too")
+            photos[key] = Photo(as_text(image.get("file_name", key)), image["id"])
+    for number, annotation in enumerate(annotations):
+        with reading_record(path, f"annotations[{number}]"):
+            key = str(annotation["image_id"])
+            if key not in photos:
+                raise ValueError(f"no image has the id {key}")
+            photos[key].captions.append(as_text(annotation["caption"]))
+    return list(photos.values())
+
+
+def _read_karpathy(path: Path, images: list[Any]) -> list[Photo]:
+    photos = []
+    for number, image in enumerate(images):
+        with reading_record(path, f"images[{number}]"):
+            name = str(PurePosixPath(image.get("filepath", ""), image["filename"]))
+            captions = [as_text(sentence["raw"]) for sentence in image["sentences"]]
+            if image["split"] not in _KARPATHY_SPLITS:
+                raise ValueError(f"its split is not one of {', '.join(_KARPATHY_SPLITS)}")
+            split = _KARPATHY_SPLITS[image["split"]]
+            photos.append(Photo(name, image.get("cocoid", name), captions, split))
+    return photos
+
+
+def _read_mapping(path: Path, captions: dict[str, list[Any]]) -> list[Photo]:
+    photos = []
+    for name, texts in captions.items():
+        with reading_record(path, repr(name)):
+            photos.append(Photo(name, name, [as_text(text) for text in texts]))
+    return photos

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+from kgcap.captions.formats import Photo, read_captions, write_captions
+from kgcap.errors import KgcapError
+from support import real_data
+
+TOKENS = "a.jpg#0\tA dog runs .\nb c.jpg#0\tShirt #1 is red\na.jpg#1\tA café\n"
+PHOTOS = [
+    Photo("a.jpg", "a.jpg", ["A dog runs .", "A café"]),
+    Photo("b c.jpg", "b c.jpg", ["Shirt #1 is red"]),
+]
+
+
+def read(folder, name, content):
+    text = content if isinstance(content, str) else json.dumps(content)
+    (folder / name).write_bytes(text.encode())
+    return read_captions(folder / name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TOKENS,
+        "\ufeff" + TOKENS,
+        TOKENS.replace("\n", "\r\n"),
+        TOKENS.replace("\n", "\n\n"),
+        TOKENS.replace("\t", " "),
+        TOKENS.strip(),
+    ],
+)
+def test_token_files_as_people_save_them(tmp_path, text):
+    assert read(tmp_path, "captions.token", text) == PHOTOS
+
+
+def test_karpathy_restval_trains(tmp_path):
+    image = {"filepath": "val2014", "filename": "a.jpg", "cocoid": 7, "split": "restval"}
+    content = {"images": [image | {"sentences": [{"raw": "A dog.", "tokens": ["a", "dog"]}]}]}
+    assert read(tmp_path, "k.json", content) == [Photo("val2014/a.jpg", 7, ["A dog."], "train")]
+
+
+def test_coco_json_round_trip(tmp_path):
+    photos = [Photo("a.jpg", 3, ["one\ntwo", "狗\u2028"]), *PHOTOS[1:]]
+    write_captions(tmp_path / "c.json", photos)
+    assert read_captions(tmp_path / "c.json") == photos
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("c.txt", "a.jpg#0\tfine\na.jpg,wrong\n", r"c\.txt, line 2"),
+        ("c.txt", "a.jpg#0\t\n", "line 1"),
+        ("c.txt", "\n", "holds no captions"),
+        ("c.json", '{"images": [', "not valid JSON.*line 1"),
+        ("c.json", [1], "not a captions file"),
+        ("c.json", {"images": [{"filename": "a"}]}, r"images\[0\] has no 'sentences'"),
+        ("c.json", {"images": [{"filename": "a", "sentences": [], "split": "x"}]}, "its split"),
+        ("c.json", {"images": [{"id": 1}, {"id": 1}], "annotations": []}, r"images\[1\].*id 1"),
+        ("c.json", {"images": [], "annotations": [{"image_id": 4}]}, "no image has the id 4"),
+        (
+            "c.json",
+            {"images": [{"id": 1}], "annotations": [{"image_id": 1, "caption": None}]},
+            r"annotations\[0\].*expected text",
+        ),
+    ],
+)
+def test_a_bad_record_is_named(tmp_path, name, content, message):
+    with pytest.raises(KgcapError, match=message):
+        read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "photos", "captions"),
+    [
+        ("flickr8k/Flickr8k.token.txt", 8092, 40460),
+        ("flickr30k-text/results_20130124.token.gz", 31014, 155070),
+        ("coco/captions_val2017.json", 5000, 25014),
+    ],
+)
+def test_real_files_are_read_whole(name, photos, captions):
+    found = read_captions(real_data(name))
+    assert (len(found), sum(len(photo.captions) for photo in found)) == (photos, captions)
+
+
+def test_real_karpathy_json():
+    first = read_captions(real_data("formats/karpathy_dataset_coco.json"))[0]
+    assert (first.name, first.id) == ("val2014/COCO_val2014_000000391895.jpg", 391895)
+    assert (first.split, len(first.captions)) == ("test", 5)
