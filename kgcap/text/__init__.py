@@ -1,0 +1,1 @@
+"""Tokens, vocabulary, word weights and word vectors."""

@@ -1,0 +1,76 @@
+"""English tokens: spaCy's tokeniser, given the conventions of the Penn Treebank (PTB).
+
+Published scores are computed on lower-cased PTB tokens without punctuation, so these are too.
+"""
+
+import html
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from spacy.tokenizer import Tokenizer
+from spacy.vocab import Vocab
+
+_BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
+_SPELLING = str.maketrans(
+    {"\u2018": "'", "\u2019": "'", "\u00ad": "", "\u200b": " ", "\ufeff": " "}
+    | dict.fromkeys('"`\u201c\u201d\u00ab\u00bb\u2013\u2014\u2026', " ")
+)
+_ENTITY = re.compile(r"&#?\w+;")
+_DROPPED = re.compile(r"[.,:;'-]+|[?!]")
+
+_ABBREVIATIONS = (
+    "mr mrs ms dr prof rev gen sgt capt lt jr sr st mt ft ave blvd rd dept univ "
+    "inc co corp ltd bros vs etc jan feb apr aug sept oct nov dec"
+)
+_FUSED = "can|not gon|na wan|na got|ta gim|me lem|me"
+_LETTER, _ALNUM = r"[^\W\d_]", r"[^\W_]"
+_PART = rf"(?:[dol]'(?={_ALNUM}{{2}}))?{_ALNUM}+"
+
+# What the PTB keeps in one piece, most particular first.
+_TOKEN = re.compile(
+    "|".join(
+        [
+            r"-[lr][rsc]b-",  # Brackets, in text that was tokenised before.
+            rf"{_LETTER}+(?=n't\b)",
+            r"n't\b|'(?:s|re|ve|ll|d|m|em|[2-9]0s)\b|'n'|'n\b",
+            rf"{_ALNUM}[\w.,]*(?:-{_ALNUM}+)+(?![-/']?\w)",
+            rf"(?:{_LETTER}\.)+(?!{_LETTER})",
+            rf"(?:{_ABBREVIATIONS.replace(' ', '|')})\.(?!{_LETTER})",
+            r"\d*(?:[.,:]\d+)+",
+            rf"{_LETTER}{_ALNUM}*(?:[.!?]{_LETTER}{_ALNUM}*)+",
+            rf"{_LETTER}+[aeiouy]'[aeiou]{_LETTER}*",
+            rf"[#@]{_LETTER}\w*",
+            rf"{_PART}(?:[-_/]{_PART})*",
+            r"[?!]+|\.{2,}|\S",
+        ]
+    )
+)
+
+
+def tokenize(captions: Iterable[str]) -> list[list[str]]:
+    """Lower-case and split each caption, and drop its punctuation."""
+    # Captions repeat a few thousand words, so each is split once.
+    return [
+        [token for word in caption.split() for token in _split_word(word)] for caption in captions
+    ]
+
+
+def join_tokens(tokens: Iterable[str]) -> str:
+    """Write tokens as a caption that `tokenize` takes back to the same tokens."""
+    written = {token: bracket for bracket, token in _BRACKETS.items()}
+    text = " ".join(written.get(token, token) for token in tokens)
+    return re.sub(r"(?<!\S)([a-z]+) ('(?:s|re|ve|ll|d|m)|n't)(?!\S)", r"\1\2", text)
+
+
+@cache
+def _split_word(word: str) -> tuple[str, ...]:
+    plain = _ENTITY.sub(lambda entity: html.unescape(entity[0]), word).translate(_SPELLING)
+    pieces = (token.text for token in _tokenizer()(plain.lower()) if not token.text.isspace())
+    return tuple(_BRACKETS.get(piece, piece) for piece in pieces if not _DROPPED.fullmatch(piece))
+
+
+@cache
+def _tokenizer() -> Tokenizer:
+    fused = {w.replace("|", ""): [{"ORTH": part} for part in w.split("|")] for w in _FUSED.split()}
+    return Tokenizer(Vocab(), rules=fused, prefix_search=_TOKEN.match)

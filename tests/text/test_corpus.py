@@ -1,0 +1,17 @@
+from kgcap.text.corpus import Corpus
+from kgcap.text.vocabulary import END, PAD, Vocabulary
+
+
+def test_the_vocabulary_keeps_the_commonest_words():
+    captions = [["c", "b", "a", "rare"], ["c", "b", "a"], ["c"]]
+    assert Vocabulary.from_captions(captions, size=9, min_count=2).words == ["c", "a", "b"]
+    assert Vocabulary.from_captions(captions, size=2, min_count=1).words == ["c", "a"]
+
+
+def test_unknown_words_keep_ids_of_their_own(tmp_path):
+    photos = [[["a", "yak"], ["gnu"]], [["yak", "a", "a"]]]
+    Corpus.encode(photos, Vocabulary(["a"])).save(tmp_path / "ids")
+    assert Corpus.load(tmp_path / "ids").padded([1, 0]).tolist() == [
+        [[5, 4, 4, END], [PAD] * 4],
+        [[4, 5, END, PAD], [6, END, PAD, PAD]],
+    ]
