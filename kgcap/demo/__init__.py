@@ -1,0 +1,1 @@
+"""Synthetic scenes, captions and knowledge for the demo."""

@@ -1,0 +1,1 @@
+"""From photos to regions: boxes, classes, scores and features."""

@@ -1,0 +1,66 @@
+"""Regions from a DETR model on the Hugging Face hub."""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+from transformers import AutoModelForObjectDetection
+from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
+
+from kgcap.errors import KgcapError
+from kgcap.vision.hub import HubModel
+from kgcap.vision.regions import Regions, pool_boxes
+
+_BATCH_NORM_EPSILON = 1e-5  # Fixed in DetrFrozenBatchNorm2d.forward.
+
+
+class Detr:
+    """Keeps the queries with the best scores, however low, so a blank photo has regions too."""
+
+    def __init__(self, name: str, size: int, regions: int, device: torch.device) -> None:
+        self._model = HubModel(AutoModelForObjectDetection, name, device)
+        config = self._model.network.config
+        if config.model_type != "detr":
+            raise KgcapError(
+                f"{name} is a {config.model_type} model. Name a DETR, as facebook/detr-resnet-50."
+            )
+        if regions > config.num_queries:
+            raise KgcapError(f"{name} finds {config.num_queries} regions at most. Ask for fewer.")
+        self.class_names = [config.id2label[index] for index in range(config.num_labels)]
+        self.size = size
+        self._count = regions
+        self._backbone = self._model.network.model.backbone
+        _fold_batch_norms(self._backbone)
+
+    def __call__(self, pixels: Tensor) -> Regions:
+        grids: list[Tensor] = []
+
+        def keep_last_grid(_module: nn.Module, _inputs: Any, grids_and_masks: Any) -> None:
+            grids.append(grids_and_masks[-1][0])
+
+        with self._backbone.register_forward_hook(keep_last_grid):
+            output = self._model(pixels)
+        scores, classes = output.logits.softmax(-1)[..., :-1].max(-1)  # The last is "no object".
+        scores, best = scores.topk(self._count)
+        centres, sides = output.pred_boxes.take_along_dim(best[..., None], 1).chunk(2, -1)
+        boxes = torch.cat([centres - sides / 2, centres + sides / 2], -1).clamp(0, 1)
+        return Regions(pool_boxes(grids[0], boxes), boxes, classes.gather(1, best), scores)
+
+
+def _fold_batch_norms(backbone: nn.Module) -> None:
+    """Merge each frozen batch norm into the convolution before it, saving passes over memory."""
+    for parent in list(backbone.modules()):
+        for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, DetrFrozenBatchNorm2d):
+                conv.weight, conv.bias = fuse_conv_bn_weights(
+                    conv.weight,
+                    conv.bias,
+                    norm.running_mean,
+                    norm.running_var,
+                    _BATCH_NORM_EPSILON,
+                    norm.weight,
+                    norm.bias,
+                )
+                setattr(parent, name, nn.Identity())

@@ -1,0 +1,44 @@
+"""What every detector returns, and how a box takes its features from a grid."""
+
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+
+class Regions(NamedTuple):
+    """A batch of photos' regions, each photo's in order of falling score."""
+
+    features: Tensor
+    """[photos, regions, width]"""
+    boxes: Tensor
+    """[photos, regions, 4]: left, top, right and bottom, as fractions of the photo."""
+    classes: Tensor
+    """[photos, regions]: indices into the detector's class names."""
+    scores: Tensor
+    """[photos, regions]: the probability of that class."""
+
+
+class Detector(Protocol):
+    class_names: list[str]
+    size: int
+
+    def __call__(self, pixels: Tensor) -> Regions:
+        """Find a fixed number of regions in uint8 RGB pixels [photos, 3, size, size]."""
+
+
+def pool_boxes(grid: Tensor, boxes: Tensor) -> Tensor:
+    """Average a grid [photos, width, rows, columns] over each box, by the area they share."""
+    down = _cell_shares(boxes[..., 1], boxes[..., 3], grid.shape[2])
+    across = _cell_shares(boxes[..., 0], boxes[..., 2], grid.shape[3])
+    shares = (down[..., :, None] * across[..., None, :]).flatten(2)
+    return shares @ grid.flatten(2).transpose(1, 2)
+
+
+def _cell_shares(low: Tensor, high: Tensor, cells: int) -> Tensor:
+    sliver = 1e-4  # A box with no area still lies in some cell.
+    low = low.clamp(0, 1 - sliver)[..., None]
+    high = torch.maximum(high[..., None], low + sliver)
+    edges = torch.linspace(0, 1, cells + 1, device=low.device)
+    overlap = (torch.minimum(high, edges[1:]) - torch.maximum(low, edges[:-1])).clamp(min=0)
+    return overlap / overlap.sum(-1, keepdim=True)

@@ -1,0 +1,91 @@
+"""These download facebook/detr-resnet-50 and facebook/dinov2-small."""
+
+import pytest
+import torch
+import transformers
+from PIL import Image
+from torch.testing import assert_close
+
+from kgcap.errors import KgcapError
+from kgcap.vision.detr import Detr
+from kgcap.vision.encoder import Encoder
+from kgcap.vision.extraction import extract_regions
+from kgcap.vision.photos import load_batches
+from kgcap.vision.regions import pool_boxes
+
+CPU = torch.device("cpu")
+DETR, DINO = "facebook/detr-resnet-50", "facebook/dinov2-small"
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detr(DETR, 224, 36, CPU)
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return Encoder(DINO, 224, CPU)
+
+
+def test_pooling_is_the_mean_over_a_boxs_pixels():
+    torch.manual_seed(0)
+    grid = torch.randn(1, 3, 4, 5)
+    pixels = grid[0].repeat_interleave(25, 1).repeat_interleave(20, 2)
+    for _ in range(50):
+        (left, right), (top, bottom) = (sorted(torch.randperm(101)[:2].tolist()) for _ in "xy")
+        pooled = pool_boxes(grid, torch.tensor([[[left, top, right, bottom]]]) / 100)
+        assert_close(pooled[0, 0], pixels[:, top:bottom, left:right].mean((1, 2)))
+    assert_close(pool_boxes(grid, torch.ones(1, 1, 4))[0, 0], grid[0, :, -1, -1])
+
+
+@torch.no_grad()
+def test_detections_are_the_librarys_own(detector, photo_paths):
+    (ours,) = extract_regions(photo_paths[:1], detector, None, 1)
+    processor = transformers.AutoImageProcessor.from_pretrained(DETR)
+    model = transformers.AutoModelForObjectDetection.from_pretrained(DETR)
+    output = model(**processor(Image.open(photo_paths[0]), do_resize=False, return_tensors="pt"))
+    (theirs,) = processor.post_process_object_detection(output, threshold=0)
+    best = theirs["scores"].topk(36).indices
+    assert torch.equal(ours.classes[0], theirs["labels"][best])
+    assert_close(ours.scores[0], theirs["scores"][best], rtol=0, atol=1e-3)
+    assert_close(ours.boxes[0], theirs["boxes"][best].clamp(0, 1), rtol=0, atol=1e-3)
+    assert ours.features.shape == (1, 36, 2048)
+
+
+@torch.no_grad()
+def test_a_region_is_its_mean_patch_then_the_class_token(encoder, photo_paths):
+    (pixels,) = load_batches(photo_paths[:1], [224], 1)
+    ours = encoder(pixels[224], torch.tensor([[[0.5, 0.0, 1.0, 0.25]]]))[0, 0]
+    processor = transformers.AutoImageProcessor.from_pretrained(DINO)
+    inputs = processor(
+        Image.open(photo_paths[0]), do_resize=False, do_center_crop=False, return_tensors="pt"
+    )
+    tokens = transformers.AutoModel.from_pretrained(DINO)(**inputs).last_hidden_state[0]
+    expected = torch.cat([tokens[1:].view(16, 16, -1)[:4, 8:].mean((0, 1)), tokens[0]])
+    assert_close(ours, expected, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_batches_change_nothing_and_a_blank_photo_has_regions(
+    detector, encoder, photo_paths, pooled
+):
+    encoder = encoder if pooled else None
+    (together,) = extract_regions(photo_paths, detector, encoder, 4)
+    for index, alone in enumerate(extract_regions(photo_paths, detector, encoder, 1)):
+        assert_close([p[0] for p in alone], [p[index] for p in together], rtol=1e-3, atol=1e-3)
+    assert together.features[-1].shape == (36, 768 if pooled else 2048)
+    assert together.features[-1].isfinite().all() and together.features[-1].any(1).all()
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: Detr(DETR, 224, 101, CPU), "100 regions at most"),
+        (lambda: Detr(DINO, 224, 36, CPU), "cannot be loaded"),
+        (lambda: Encoder(DETR, 224, CPU), "not a vision transformer"),
+        (lambda: Encoder(DINO, 256, CPU), "multiple of 14"),
+    ],
+)
+def test_a_model_that_does_not_fit_is_refused(build, message):
+    with pytest.raises(KgcapError, match=message):
+        build()

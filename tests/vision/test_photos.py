@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from kgcap.errors import KgcapError
+from kgcap.vision.photos import load_batches, load_photo
+
+
+@pytest.mark.parametrize(
+    ("stored", "seen"),
+    [
+        (Image.new("L", (4, 4), 100), (100, 100, 100)),
+        (Image.fromarray(np.full((4, 4), 100 << 8, np.uint16)), (100, 100, 100)),
+        (Image.new("RGBA", (4, 4), (0, 0, 0, 0)), (255, 255, 255)),
+        (Image.new("RGB", (4, 4), "red").quantize(), (255, 0, 0)),
+    ],
+    ids=["grey", "16-bit", "transparent", "palette"],
+)
+def test_photos_look_as_in_a_viewer(tmp_path, stored, seen):
+    stored.save(tmp_path / "a.png")
+    assert load_photo(tmp_path / "a.png", 4).getpixel((0, 0)) == seen
+
+
+def test_exif_rotation_is_applied(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (40, 20)).save(tmp_path / "a.jpg", exif=exif)
+    assert load_photo(tmp_path / "a.jpg", 20).size == (20, 40)
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_an_empty_or_cut_short_photo_is_named(tmp_path, photo_paths, kept):
+    content = photo_paths[0].read_bytes()
+    (tmp_path / "cut.png").write_bytes(content[: int(kept * len(content))])
+    with pytest.raises(KgcapError, match=r"cut\.png cannot be read"):
+        list(load_batches([tmp_path / "cut.png"], [32], 2))
+
+
+def test_batches_keep_the_order(tmp_path):
+    paths = [tmp_path / f"{shade}.png" for shade in range(5)]
+    for shade, path in enumerate(paths):
+        Image.new("L", (9, 5), shade).save(path)
+    batches = list(load_batches(paths, [4, 6], batch_size=2))
+    assert [batch[4][:, 0, 0, 0].tolist() for batch in batches] == [[0, 1], [2, 3], [4]]
+    assert batches[0][6].shape == (2, 3, 6, 6)
