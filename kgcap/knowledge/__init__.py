@@ -1,0 +1,1 @@
+"""From detected objects to the words that ConceptNet relates to them."""

@@ -1,0 +1,55 @@
+"""What a model knows of each detector class, and how a photo's detections become its p_k."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kgcap.files import check_format, read_json, write_json
+from kgcap.text.vocabulary import Vocabulary
+
+FORMAT_VERSION = 1
+
+
+class RelatedWord(NamedTuple):
+    word: str
+    relation: str
+    p: float
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    words: dict[str, list[RelatedWord]]
+    """For every class of the detector, its words in the vocabulary."""
+    objects: int
+    min_score: float
+
+    def top_objects(self, classes: list[str], scores: list[float]) -> list[str]:
+        """A photo's best distinct classes; fewer than `objects` if too few reach `min_score`."""
+        ranked = sorted(zip(classes, scores, strict=True), key=lambda pair: -pair[1])
+        distinct = dict.fromkeys(name for name, score in ranked if score >= self.min_score)
+        return list(distinct)[: self.objects]
+
+    def save(self, path: Path) -> None:
+        write_json(path, {"format_version": FORMAT_VERSION, **vars(self)})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        check_format(path, "knowledge file", stored.get("format_version"), FORMAT_VERSION)
+        words = {name: [RelatedWord(*e) for e in rows] for name, rows in stored["words"].items()}
+        return cls(words, stored["objects"], stored["min_score"])
+
+
+class WordPrior:
+    """p_k over the vocabulary. A word takes its highest p over a photo's objects, or else 0."""
+
+    def __init__(self, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
+        self._rows = {name: row for row, name in enumerate(knowledge.words)}
+        self._table = np.zeros((len(self._rows), len(vocabulary)), np.float32)
+        for row, entries in zip(self._table, knowledge.words.values(), strict=True):
+            row[[vocabulary.ids[entry.word] for entry in entries]] = [entry.p for entry in entries]
+
+    def __call__(self, objects: list[str]) -> np.ndarray:
+        return self._table[[self._rows[name] for name in objects]].max(0, initial=0)
