@@ -1,0 +1,65 @@
+"""Beam search, batched over photos."""
+
+import torch
+from torch import Tensor
+from tqdm import trange
+
+from kgcap.models.inputs import PhotoInputs
+from kgcap.models.interface import CaptionModel, Memory, select_rows
+from kgcap.text.vocabulary import END, PAD, START
+
+_ROWS_AT_ONCE = 192
+
+
+@torch.no_grad()
+def beam_search(model: CaptionModel, memory: Memory, beam_size: int) -> Tensor:
+    """Each photo's likeliest finished caption, else its best unfinished: [photos, max_length]."""
+    count, device = len(memory[0]), memory[0].device
+    best = torch.full((count, model.max_length), PAD, device=device)
+    best_scores = memory[0].new_full((count,), -torch.inf)
+
+    photos = torch.arange(count, device=device)
+    beams, scores = best[:, None].clone(), best_scores.new_zeros(count, 1)
+    words, state = torch.full_like(photos, START)[:, None], model.start(memory, photos)
+    for position in range(model.max_length):
+        width = scores.shape[1]
+        logits, state = model.step(memory, photos.repeat_interleave(width), state, words.flatten())
+        totals = (scores[..., None] + logits.log_softmax(1).unflatten(0, (-1, width))).flatten(1)
+        scores, choices = totals.topk(min(beam_size, totals.shape[1]))
+        parents, words = choices // logits.shape[1], choices % logits.shape[1]
+        beams = beams.take_along_dim(parents[..., None], 1)
+        beams[..., position] = words
+
+        each = torch.arange(len(photos), device=device)
+        ended_score, ended = scores.masked_fill(words != END, -torch.inf).max(1)
+        better = ended_score > best_scores[photos]
+        best[photos] = torch.where(better[:, None], beams[each, ended], best[photos])
+        best_scores[photos] = torch.maximum(best_scores[photos], ended_score)
+        scores = scores.masked_fill(words == END, -torch.inf)
+
+        rows = each[:, None] * width + parents
+        if photos.is_cpu:  # Dropping settled photos saves a CPU work, but would stall a GPU.
+            # Scores only fall, so a beam that is behind a finished caption stays behind.
+            going = scores.amax(1) > best_scores[photos]
+            if not going.any():
+                return best
+            photos, beams, scores, words, rows = (
+                part[going] for part in (photos, beams, scores, words, rows)
+            )
+        state = select_rows(state, rows.flatten())
+
+    unfinished = best_scores[photos] == -torch.inf
+    best[photos] = torch.where(unfinished[:, None], beams[:, 0], best[photos])
+    return best
+
+
+@torch.no_grad()
+def caption_all(model: CaptionModel, inputs: PhotoInputs, beam_size: int) -> list[list[int]]:
+    """The token ids of every photo's caption. It leaves the model in evaluation mode."""
+    model.eval()
+    photos, batch_size = range(len(inputs)), max(1, _ROWS_AT_ONCE // beam_size)
+    captions = []
+    for start in trange(0, len(photos), batch_size, desc="decoding", unit="batch", leave=False):
+        memory = inputs.encode(model, photos[start : start + batch_size])
+        captions += beam_search(model, memory, beam_size).tolist()
+    return captions

@@ -1,0 +1,1 @@
+"""Caption models, and the folder in which one is stored."""

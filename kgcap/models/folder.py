@@ -1,0 +1,55 @@
+"""A trained model as a folder of JSON and safetensors: loading one runs no pickled code."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+
+from kgcap.arrays import read_arrays, write_arrays
+from kgcap.files import check_format, read_json, replacing, write_json
+from kgcap.knowledge.prior import Knowledge
+from kgcap.models.knowledge_lstm import KnowledgeLstm, LstmConfig
+from kgcap.text.vocabulary import Vocabulary
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    network: KnowledgeLstm
+    vocabulary: Vocabulary
+    knowledge: Knowledge
+    features: dict[str, Any]
+    """The settings of the detector and the encoder that it was trained on."""
+    validation: dict[str, float]
+    """The epoch that was kept, and its validation scores."""
+
+    def save(self, folder: Path) -> None:
+        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        description = {
+            "format_version": FORMAT_VERSION,
+            "network": asdict(self.network.config),
+            "features": self.features,
+            "validation": self.validation,
+        }
+        with replacing(folder) as draft:
+            write_json(draft / "model.json", description, indent=2)
+            write_arrays(draft / "weights.safetensors", weights)
+            self.vocabulary.save(draft / "vocabulary.json")
+            self.knowledge.save(draft / "knowledge.json")
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device) -> Self:
+        description = read_json(folder / "model.json")
+        check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
+        network = KnowledgeLstm(LstmConfig(**description["network"]))
+        weights = read_arrays(folder / "weights.safetensors")
+        network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+        return cls(
+            network.to(device).eval(),
+            Vocabulary.load(folder / "vocabulary.json"),
+            Knowledge.load(folder / "knowledge.json"),
+            description["features"],
+            description["validation"],
+        )

@@ -1,0 +1,85 @@
+from itertools import product
+
+import pytest
+import torch
+
+from kgcap.decoding.beam import beam_search
+from kgcap.decoding.sampling import roll_out
+from kgcap.text.vocabulary import END, PAD, START, UNK
+from support import FIRST_WORD, random_photos, tiny_model
+
+seeds = pytest.mark.parametrize("seed", range(5))
+
+
+def padded(model, caption):
+    return [*caption, *[PAD] * (model.max_length - len(caption))]
+
+
+def log_probability(model, memory, photo, caption):
+    logits = model(memory, torch.tensor([photo]), torch.tensor([caption]))
+    return logits.log_softmax(1)[range(len(caption)), caption].sum().item()
+
+
+def plain_beam_search(model, memory, photo, beam_size):
+    beams, finished = [[]], []
+
+    def score(caption):
+        return log_probability(model, memory, photo, caption)
+
+    for _ in range(model.max_length):
+        words = (END, *range(FIRST_WORD, model.vocabulary_size))
+        kept = sorted(([*b, w] for b in beams for w in words), key=score, reverse=True)[:beam_size]
+        finished += [caption for caption in kept if caption[-1] == END]
+        beams = [caption for caption in kept if caption[-1] != END]
+    return max(finished or beams, key=score)
+
+
+@seeds
+def test_beam_one_equals_greedy(seed):
+    model = tiny_model(seed)
+    memory = model.encode(*random_photos(model, 20))
+    greedy = roll_out(model, memory, torch.arange(20), torch.ones(20, dtype=torch.bool))
+    assert torch.equal(beam_search(model, memory, 1), greedy)
+
+
+@seeds
+def test_a_wide_beam_equals_exhaustive_search(seed):
+    model = tiny_model(seed, vocabulary_size=FIRST_WORD + 3, max_length=4)
+    model.output.weight.data *= 3  # Sharper, or the empty caption would nearly always win.
+    memory = model.encode(*random_photos(model, 6))
+    words = range(FIRST_WORD, model.vocabulary_size)
+    every = [[*caption, END] for length in range(4) for caption in product(words, repeat=length)]
+    for photo, found in enumerate(beam_search(model, memory, 200).tolist()):
+        scores = [log_probability(model, memory, photo, caption) for caption in every]
+        assert found == padded(model, every[scores.index(max(scores))])
+
+
+@seeds
+def test_a_batched_beam_equals_a_plain_one(seed):
+    model = tiny_model(seed, vocabulary_size=FIRST_WORD + 5, max_length=5)
+    memory = model.encode(*random_photos(model, 4))
+    expected = [padded(model, plain_beam_search(model, memory, photo, 3)) for photo in range(4)]
+    assert beam_search(model, memory, 3).tolist() == expected
+
+
+def test_if_no_beam_ends_the_best_unfinished_is_given_and_holds_only_words():
+    model = tiny_model()
+    model.output.bias.data[END] = -99
+    model.output.bias.data[[PAD, START, UNK]] = 99
+    memory = model.encode(*random_photos(model, 2))
+    found = beam_search(model, memory, 3)
+    assert found.tolist() == [plain_beam_search(model, memory, photo, 3) for photo in range(2)]
+    assert (found >= FIRST_WORD).all()
+
+
+@seeds
+def test_the_gpus_static_shapes_give_the_same_captions(seed, monkeypatch):
+    model = tiny_model(seed)
+    memory, photos = model.encode(*random_photos(model, 20)), torch.arange(20)
+
+    def decode():
+        return beam_search(model, memory, 3), roll_out(model, memory, photos, photos >= 0)
+
+    shrinking = decode()
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False, raising=False)
+    torch.testing.assert_close(decode(), shrinking)

@@ -1,0 +1,63 @@
+"""What tests in several folders share."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from kgcap.models.knowledge_lstm import KnowledgeLstm, LstmConfig
+from kgcap.text.vocabulary import END, PAD, SPECIALS
+
+CHECKOUT = Path(__file__).parent.parent
+FIRST_WORD = len(SPECIALS)
+
+needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
+
+
+def real_data(name):
+    folder = os.environ.get("KGCAP_TEST_DATA")
+    if not folder:
+        pytest.skip("KGCAP_TEST_DATA does not name a folder of real data")
+    return Path(folder, name).resolve()
+
+
+def tiny_model(seed=0, **changes):
+    """Its weights are large, so that its words depend on all that it is given."""
+    torch.manual_seed(seed)
+    settings = {
+        "vocabulary_size": 12,
+        "feature_width": 6,
+        "width": 8,
+        "dropout": 0.0,
+        "word_attention": "prefix",
+        "knowledge_weight": 0.7,
+        "max_length": 6,
+    }
+    model = KnowledgeLstm(LstmConfig(**settings | changes)).double().eval()
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.8)
+    model.word_weights.uniform_()
+    return model
+
+
+def random_photos(model, count):
+    """Features and p_k."""
+    features = torch.randn(count, 5, model.config.feature_width, dtype=torch.double)
+    prior = torch.rand(count, model.vocabulary_size, dtype=torch.double)
+    return features, prior * (prior > 0.5)
+
+
+def random_captions(model, rows):
+    """Of mixed lengths, so that some are cut off before their end token."""
+    length = model.max_length
+    captions = torch.randint(FIRST_WORD, model.vocabulary_size, (rows, length))
+    ends, positions = torch.randint(1, length + 1, (rows, 1)), torch.arange(length)
+    return captions.masked_fill(positions == ends, END).masked_fill(positions > ends, PAD)
+
+
+def assertion(start, relation, end, weight=1.0):
+    """A line of ConceptNet's dump. Concepts are English unless given as whole URIs."""
+    start, end = (c if c.startswith(("/c/", "http")) else f"/c/en/{c}" for c in (start, end))
+    return f'/a/[]\t/r/{relation}\t{start}\t{end}\t{{"sources": [], "weight": {weight}}}\n'
