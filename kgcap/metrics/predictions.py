@@ -1,0 +1,55 @@
+"""COCO-style results files, and pairing their captions with references."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kgcap.captions.formats import Photo, as_text, read_captions, reading_record
+from kgcap.captions.lookup import PhotoLookup
+from kgcap.errors import KgcapError, some
+from kgcap.files import read_json, write_json
+
+
+def write_predictions(path: Path, photos: Sequence[Photo], captions: Sequence[str]) -> None:
+    pairs = zip(photos, captions, strict=True)
+    write_json(path, [{"image_id": photo.id, "caption": text} for photo, text in pairs], indent=1)
+
+
+def pair_with_references(
+    predictions: Path, references: Path, subset: bool = False
+) -> tuple[list[Photo], list[str]]:
+    """The photos to score and the predicted caption of each. Only `subset` lets any be left out."""
+    photos = read_captions(references)
+    lookup = PhotoLookup(photos)
+    captions: dict[int | str, str] = {}
+    unknown, repeated = [], []
+    for key, caption in _read_predictions(predictions):
+        photo = lookup.find(key)
+        if photo is None:
+            unknown.append(key)
+        elif photo.id in captions:
+            repeated.append(key)
+        else:
+            captions[photo.id] = caption
+    if unknown:
+        raise KgcapError(
+            f"In {predictions}, {len(unknown)} image_id values fit no one photo of {references}: "
+            f"{some(unknown)}. Use its ids or file names, such as {photos[0].id}."
+        )
+    if repeated:
+        raise KgcapError(f"{predictions} has several captions for {some(repeated)}. Keep one each.")
+    if (missing := [photo.id for photo in photos if photo.id not in captions]) and not subset:
+        raise KgcapError(
+            f"{predictions} has no caption for {len(missing)} of the {len(photos)} photos in "
+            f"{references}: {some(missing)}. Add them, or give --subset to score the rest."
+        )
+    photos = [photo for photo in photos if photo.id in captions]
+    return photos, [captions[photo.id] for photo in photos]
+
+
+def _read_predictions(path: Path) -> Iterator[tuple[object, str]]:
+    records = read_json(path)
+    if not isinstance(records, list) or not records:
+        raise KgcapError(f'{path} must hold a list of {{"image_id": ..., "caption": ...}} records.')
+    for number, record in enumerate(records):
+        with reading_record(path, f"record {number}"):
+            yield record["image_id"], as_text(record["caption"])

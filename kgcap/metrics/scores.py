@@ -1,0 +1,82 @@
+"""Every reported score, with a signature of the settings behind it."""
+
+import logging
+from collections.abc import Sequence
+from importlib.metadata import version
+from itertools import chain, islice
+from typing import Literal, Self
+
+from kgcap.errors import KgcapError
+from kgcap.metrics.java import Meteor, has_java, ptb_tokenize
+from kgcap.metrics.overlap import bleu, cider, rouge
+
+Scores = dict[str, float | str]
+Tokenizer = Literal["spacy", "ptb", "none"]
+
+log = logging.getLogger(__name__)
+_NO_METEOR = "METEOR is missing because it needs Java, and no `java` on the PATH runs."
+
+
+class Scorer:
+    """Prepares the references once, to score any number of systems. Use it in a `with` block."""
+
+    def __init__(self, references: Sequence[Sequence[str]], tokenizer: Tokenizer = "spacy") -> None:
+        if len(references) < 2:
+            raise KgcapError(
+                "CIDEr weighs words by how many photos have them, so on one photo it is always 0. "
+                "Score two photos or more."
+            )
+        self._tokenizer = tokenizer
+        self._meteor = Meteor() if has_java() else None
+        if not self._meteor:
+            log.warning(_NO_METEOR)
+        tokenised = iter(self._tokenize(list(chain.from_iterable(references))))
+        self._references = [list(islice(tokenised, len(texts))) for texts in references]
+
+    def score(self, captions: Sequence[str]) -> Scores:
+        """Score one caption for each photo, in the order of the references."""
+        candidates, references = self._tokenize(captions), self._references
+        scores: Scores = {f"Bleu_{n}": s for n, s in enumerate(bleu(candidates, references), 1)}
+        others = {"ROUGE_L": rouge(candidates, references), "CIDEr": cider(candidates, references)}
+        if self._meteor:  # Last, so that Java has had the time to load.
+            scores["METEOR"] = self._meteor.score(candidates, references)
+        scores |= others
+        scores["signature"] = self._signature()
+        return scores if self._meteor else scores | {"note": _NO_METEOR}
+
+    def _tokenize(self, captions: Sequence[str]) -> list[str]:
+        if self._tokenizer == "spacy":
+            from kgcap.text.english import tokenize  # spaCy takes seconds to load.
+
+            tokenised = tokenize(captions)
+        elif self._tokenizer == "ptb":
+            tokenised = ptb_tokenize(captions)
+        else:
+            tokenised = [caption.split() for caption in captions]
+        return [" ".join(tokens) for tokens in tokenised]
+
+    def _signature(self) -> str:
+        counts = sorted({len(texts) for texts in self._references})
+        settings = {
+            "lang": "en",
+            "tok": self._tokenizer,
+            "photos": len(self._references),
+            "refs": counts[0] if len(counts) == 1 else f"{counts[0]}-{counts[-1]}",
+            "pycocoevalcap": version("pycocoevalcap"),
+            "kgcap": version("kgcap"),
+        }
+        return "|".join(f"{key}:{value}" for key, value in settings.items())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        if self._meteor:
+            self._meteor.close()
+
+
+def format_scores(scores: Scores) -> str:
+    return "\n".join(
+        f"{name:<10} {value if isinstance(value, str) else format(value, '.4f')}"
+        for name, value in scores.items()
+    )

@@ -1,0 +1,21 @@
+"""Scoring a model's own, freely decoded captions of the validation photos."""
+
+from collections.abc import Iterable
+
+from kgcap.decoding.beam import caption_all
+from kgcap.metrics.overlap import bleu, cider
+from kgcap.models.interface import CaptionModel
+from kgcap.text.vocabulary import before_end
+from kgcap.training.loop import Examples, Figures
+
+
+def validation_scores(examples: Examples, beam_size: int, model: CaptionModel) -> Figures:
+    corpus = examples.references
+    candidates = [_as_text(ids) for ids in caption_all(model, examples.inputs, beam_size)]
+    references = [[_as_text(ids) for ids in corpus.captions(p)] for p in range(len(corpus))]
+    return {"Bleu_4": bleu(candidates, references)[3], "CIDEr": cider(candidates, references)}
+
+
+def _as_text(ids: Iterable[int]) -> str:
+    """These scores ask only which words are the same, so ids serve as words."""
+    return " ".join(map(str, before_end(ids)))

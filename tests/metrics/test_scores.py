@@ -1,0 +1,99 @@
+import json
+
+import pytest
+from pycocoevalcap.meteor.meteor import Meteor
+
+from kgcap.errors import KgcapError
+from kgcap.metrics.scores import Scorer
+from support import needs_java, real_data
+
+REFERENCES = {
+    "images": [{"id": n, "file_name": f"{name}.jpg"} for n, name in enumerate("abc")],
+    "annotations": [
+        {"image_id": 0, "caption": "A dog runs on grass."},
+        {"image_id": 1, "caption": "Two men ride red bikes."},
+        {"image_id": 2, "caption": "The cat sleeps all day."},
+    ],
+}
+RIGHT = [
+    (0, "a dog runs on grass"),
+    ("b.jpg", "Two men ride red bikes"),
+    ("2", "the cat sleeps all day"),
+]
+
+
+@pytest.fixture
+def score_without_java(kgcap, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    def score(predictions, *options, exit_code=0):
+        records = [{"image_id": key, "caption": caption} for key, caption in predictions]
+        (tmp_path / "p.json").write_text(json.dumps(records))
+        (tmp_path / "r.json").write_text(json.dumps(REFERENCES))
+        files = ("--references", "r.json", "--predictions", "p.json")
+        return kgcap("score", *files, *options, exit_code=exit_code)
+
+    return score
+
+
+@needs_java
+@pytest.mark.parametrize(("tokenizer", "cider"), [("none", 0.599791), ("spacy", 0.599895)])
+def test_the_published_fakecap_scores(kgcap, tokenizer, cider):
+    """gts.json is tokenised. A second pass, the PTB's too, takes the stop off one "bat."."""
+    folder = real_data("coco-fakecap")
+    predictions = folder / "captions_val2014_fakecap_results.json"
+    files = ("--references", folder / "gts.json", "--predictions", predictions)
+    scores = json.loads(kgcap("score", *files, "--tokenizer", tokenizer, "--json").stdout)
+    assert f"tok:{tokenizer}|photos:1000" in scores.pop("signature")
+    assert scores.pop("METEOR") == pytest.approx(0.195, abs=5e-4)
+    bleu = {"Bleu_1": 0.579400, "Bleu_2": 0.404391, "Bleu_3": 0.278536, "Bleu_4": 0.190829}
+    assert scores == pytest.approx(bleu | {"ROUGE_L": 0.396253, "CIDEr": cider}, abs=1e-6)
+
+
+@needs_java
+def test_meteor_is_pycocoevalcaps_whatever_the_line_breaks_or_locale(monkeypatch):
+    theirs = Meteor()
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
+    references = [["a dog\rruns\u2028fast", "the ||| puppy"], ["two\nmen ride"], ["a cat"]]
+    with Scorer(references, "ptb") as scorer:
+        ours = scorer.score(["a dog is\x0brunning", "men on bikes", "..."])["METEOR"]
+    expected, _ = theirs.compute_score(
+        {0: ["a dog runs fast", "the | | | puppy"], 1: ["two men ride"], 2: ["a cat"]},
+        {0: ["a dog is running"], 1: ["men on bikes"], 2: [""]},
+    )
+    assert 0 < ours == expected
+
+
+def test_without_java_only_meteor_is_missing_and_the_output_says_why(score_without_java):
+    result = score_without_java(RIGHT, "--json")
+    scores = json.loads(result.stdout)
+    assert "Java" in scores.pop("note") and "Java" in result.stderr
+    assert "lang:en|tok:spacy|photos:3|refs:1|" in scores.pop("signature")
+    perfect = {f"Bleu_{n}": 1 for n in range(1, 5)} | {"ROUGE_L": 1, "CIDEr": 10}
+    assert scores == pytest.approx(perfect)
+    assert "needs Java" in score_without_java(RIGHT, "--tokenizer", "ptb", exit_code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("predictions", "cause"),
+    [
+        (RIGHT[:2], "no caption for 1 of the 3 photos"),
+        ([*RIGHT, (9, "x")], "fit no one photo of r.json: 9"),
+        ([*RIGHT, ("a.jpg", "x")], "several captions for a.jpg"),
+        ([(0, None)], "record 0"),
+        ([], "must hold a list"),
+    ],
+)
+def test_predictions_that_do_not_fit_are_refused(score_without_java, predictions, cause):
+    assert cause in score_without_java(predictions, exit_code=1).stderr
+
+
+def test_a_subset_is_scored_when_asked_for(score_without_java):
+    printed = score_without_java(RIGHT[:2], "--subset").stdout
+    assert "CIDEr      10.0000" in printed and "photos:2" in printed
+
+
+def test_one_photo_is_refused():
+    with pytest.raises(KgcapError, match="always 0"):
+        Scorer([["a dog"]])

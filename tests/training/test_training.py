@@ -1,0 +1,118 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from kgcap.errors import KgcapError
+from kgcap.text.corpus import Corpus
+from kgcap.text.vocabulary import END, PAD, START, UNK, Vocabulary
+from kgcap.training.loop import Examples, keep_best_epoch
+from kgcap.training.reward import CiderReward
+from kgcap.training.scst import scst_epochs, scst_objective
+from kgcap.training.validation import validation_scores
+from kgcap.training.xe import xe_epochs, xe_objective
+from support import random_photos, tiny_model
+
+
+class Inputs:
+    def __init__(self, model, count):
+        self.features, self.prior = random_photos(model, count)
+
+    def __len__(self):
+        return len(self.features)
+
+    def encode(self, model, photos):
+        return model.encode(self.features[list(photos)], self.prior[list(photos)])
+
+
+def examples_for(model):
+    photos = [[list("abcd")], [list("efgh"), list("efgh")], [list("hdba")], [list("cgea")]]
+    return Examples(Inputs(model, 4), Corpus.encode(photos, Vocabulary(list("abcdefgh"))))
+
+
+def stepwise_log_probabilities(model, memory, photo, caption):
+    photos, found = torch.tensor([photo]), []
+    state = model.start(memory, photos)
+    for word, following in zip([START, *caption], caption, strict=False):
+        logits, state = model.step(memory, photos, state, torch.tensor([word]))
+        found.append(logits.log_softmax(1)[0, following])
+    return found
+
+
+def test_xe_cuts_long_captions_without_an_end_and_never_teaches_unk():
+    model = tiny_model(max_length=3)
+    memory = model.encode(*random_photos(model, 2))
+    references = torch.tensor(
+        [[[4, 5, 6, 7, END], [99, 4, END, 0, 0]], [[8, END, 0, 0, 0], [0] * 5]]
+    )
+    terms = [
+        *stepwise_log_probabilities(model, memory, 0, [4, 5, 6]),
+        *stepwise_log_probabilities(model, memory, 0, [UNK, 4, END])[1:],
+        *stepwise_log_probabilities(model, memory, 1, [8, END]),
+    ]
+    assert_close(xe_objective(model, memory, references)["loss"], -sum(terms) / len(terms))
+
+
+def test_xe_learns_its_captions_on_its_schedule():
+    model = tiny_model(width=16)
+    examples = examples_for(model)
+    assert validation_scores(examples, 3, model)["Bleu_4"] < 0.1
+    history = list(xe_epochs(model, examples, 90, 2, 0.02, decay=0.5, decay_every=40))
+    assert [history[n]["learning_rate"] for n in (0, 39, 40, 80)] == [0.02, 0.02, 0.01, 0.005]
+    assert validation_scores(examples, 3, model) == pytest.approx({"Bleu_4": 1, "CIDEr": 10})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_scst_gradient_is_equation_18_over_the_drawn_tokens_only(seed):
+    model, seen = tiny_model(seed, max_length=3), {}
+    memory = model.encode(*random_photos(model, 2))
+
+    def reward(captions, _references):
+        seen.update(captions=captions, rewards=torch.rand(captions.shape[:2], dtype=torch.double))
+        return seen["rewards"]
+
+    loss = scst_objective(model, reward, 40, memory, torch.zeros(2, 1, 1))["loss"]
+    assert set((seen["captions"] == END).any(-1).flatten().tolist()) == {True, False}
+    expected = 0
+    for photo, (captions, rewards) in enumerate(zip(*seen.values(), strict=True)):
+        for caption, earned in zip(captions[1:], rewards[1:], strict=True):
+            drawn = caption[caption != PAD].tolist()
+            log_p = sum(stepwise_log_probabilities(model, memory, photo, drawn))
+            expected -= (earned - rewards[0]) * log_p / 80
+    parameters = list(model.parameters())
+    assert_close(*(torch.autograd.grad(x, parameters, retain_graph=True) for x in (loss, expected)))
+
+
+def test_scst_raises_the_sampled_reward():
+    model = tiny_model(width=16)
+    examples = examples_for(model)
+    reward = CiderReward.from_corpus(examples.references)
+    history = [e["sampled_reward"] for e in scst_epochs(model, examples, reward, 60, 4, 16, 0.01)]
+    assert sum(history[-5:]) > 1.5 * sum(history[:5])
+
+
+def test_a_loss_of_nan_stops_training():
+    model = tiny_model()
+    examples = examples_for(model)
+    examples.inputs.features[0] = torch.nan
+    with pytest.raises(KgcapError, match="XE epoch 1: the loss became nan"):
+        list(xe_epochs(model, examples, 2, 2, 0.01, 1, 1))
+
+
+@pytest.mark.parametrize(("patience", "ran", "kept"), [(2, 4, 2), (3, 6, 5), (None, 6, 5)])
+def test_early_stop_keeps_the_best_epochs_weights(patience, ran, kept):
+    model, scores, recorded = tiny_model(), iter([1, 3, 2, 3, 4, 0]), []
+
+    def epochs():
+        for epoch in range(1, 7):
+            model.output.bias.data.fill_(epoch)
+            yield {}
+
+    best = keep_best_epoch(
+        model,
+        epochs(),
+        lambda _: {"s": next(scores)},
+        "s",
+        patience,
+        lambda n, _: recorded.append(n),
+    )
+    assert (recorded[-1], best["epoch"], model.output.bias[0].item()) == (ran, kept, kept)
