@@ -1,0 +1,1 @@
+"""What is run: the stages, their parameters and the commands."""

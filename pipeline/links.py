@@ -1,0 +1,32 @@
+"""Links in .kgcap/ that give dvc.yaml fixed paths for what moves or may be absent."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import paths
+from .sources import LIBRARY, PIPELINE
+
+
+def link_code() -> None:
+    """Point DVC at the kgcap that is running, so that it notices an edit or an upgrade."""
+    # `installed` is the output of `check`, which so reruns in a clone or once this kgcap is gone.
+    targets = {"library": LIBRARY, "pipeline": PIPELINE, "installed": LIBRARY / "__init__.py"}
+    for name, target in targets.items():
+        link = paths.LINKS / name
+        if link.resolve() != target:
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(target)
+
+
+def link_files(stage: str, inputs: Iterable[Path]) -> None:
+    """Fill a stage's folder with links to its optional inputs: DVC has no optional dependency."""
+    folder = paths.LINKS / "files" / stage
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True)
+    for number, path in enumerate(inputs):
+        # DVC follows links to files only, so a model's folder is linked file by file.
+        for file in filter(Path.is_file, path.iterdir() if path.is_dir() else [path]):
+            (folder / f"{number}-{file.name}").symlink_to(file.absolute())

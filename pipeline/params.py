@@ -1,0 +1,230 @@
+"""The typed contents of params.yaml. Each field's line of doc becomes its comment there.
+
+Users' files rely on these defaults, so none changes within a format version: change a preset.
+"""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from ruamel.yaml import YAML, YAMLError
+
+from kgcap.errors import KgcapError
+from kgcap.files import open_text
+
+FilePath = Annotated[Path, Field(strict=False)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                close = difflib.get_close_matches(str(key), known, n=1)
+                cure = f"Did you mean '{close[0]}'?" if close else f"Known: {', '.join(known)}."
+                raise ValueError(f"unknown key '{key}'. {cure}")
+        return given
+
+
+class Demo(Section):
+    train: PositiveInt = 320
+    """Scenes to train on."""
+    val: PositiveInt = 40
+    """Scenes to validate on."""
+    test: PositiveInt = 40
+    """Scenes to test on."""
+
+
+class SplitLists(Section):
+    train: FilePath
+    val: FilePath
+    test: FilePath
+
+
+class Data(Section):
+    captions: FilePath
+    """A Flickr token file, Karpathy JSON or COCO captions JSON."""
+    images: FilePath
+    """The folder of photos."""
+    splits: SplitLists | None = None
+    """Files that list the train, val and test photos; null takes Karpathy's splits, or holdout."""
+    holdout: float = Field(default=0.1, gt=0, lt=0.5)
+    """If nothing names the splits, the share of photos in each of val and test."""
+
+
+class Text(Section):
+    vocabulary_size: PositiveInt = 8000
+    """The most words that the model knows."""
+    min_count: PositiveInt = 5
+    """Rarer words of the training captions are unknown."""
+
+
+class Embed(Section):
+    vectors: FilePath | None = None
+    """A word2vec file (binary if named .bin or .bin.gz); null trains on the captions."""
+    epochs: PositiveInt = 5
+    """Passes of word2vec over the training captions."""
+
+
+class Detectron2(Section):
+    weights: FilePath | None = None
+    """A checkpoint; null takes the model zoo's, or the one that the config names."""
+    classes: FilePath | None = None
+    """Class names, one a line; null takes those of the config's data set."""
+    proposals: PositiveInt = 300
+    """Boxes classified in each photo."""
+
+
+class Features(Section):
+    backend: Literal["hub", "detectron2"] = "hub"
+    """hub or detectron2."""
+    detector: str = "facebook/detr-resnet-50"
+    """A DETR on the hub or in a folder; or a detectron2 model-zoo name or config file."""
+    detector_size: int = Field(default=256, ge=32)
+    """The side of the square that the detector sees."""
+    detectron2: Detectron2 = Detectron2()
+    encoder: str | None = "facebook/dinov2-small"
+    """The vision transformer that regions are pooled from; null takes the detector's features."""
+    encoder_size: int = Field(default=224, ge=32)
+    """The side of the square that the encoder sees."""
+    regions: PositiveInt = 36
+    """Regions kept of each photo."""
+    batch_size: PositiveInt = 8
+    """Photos at a time."""
+
+    @model_validator(mode="after")
+    def _refuse_unused_settings(self) -> Self:
+        if self.backend != "detectron2" and (self.detectron2.weights or self.detectron2.classes):
+            raise ValueError("detectron2.weights and .classes need 'backend: detectron2'.")
+        return self
+
+
+class Knowledge(Section):
+    source: FilePath | None = None
+    """ConceptNet's assertions dump or a conceptnet-lite database; null needs lambda 0."""
+    objects: PositiveInt = 3
+    """Distinct classes of each photo that call up words."""
+    min_score: float = Field(default=0.5, ge=0, le=1)
+    """Detections with a lower score are not objects."""
+
+
+class Model(Section):
+    width: PositiveInt = 512
+    """Of the embeddings, the projected regions, the attention and the LSTM."""
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+    """During XE training."""
+    word_attention: Literal["prefix", "sentence", "none"] = "prefix"
+    """prefix (the words so far), sentence (the whole reference, as the paper has it) or none."""
+    max_length: PositiveInt = 16
+    """Captions are cut off after this many words."""
+
+
+class Xe(Section):
+    epochs: PositiveInt = 30
+    """At most."""
+    batch_size: PositiveInt = 16
+    """Photos an update, each with all its captions."""
+    learning_rate: PositiveFloat = 5e-4
+    """Adam's, at the start."""
+    decay: float = Field(default=0.7, gt=0, le=1)
+    """The learning rate is multiplied by this..."""
+    decay_every: PositiveInt = 5
+    """...after each so many epochs."""
+    patience: PositiveInt = 5
+    """Stop after this many epochs without a better validation score."""
+    monitor: Literal["Bleu_4", "CIDEr"] = "CIDEr"
+    """The validation score that picks the best epoch: Bleu_4 or CIDEr."""
+
+
+class Scst(Section):
+    epochs: NonNegativeInt = 20
+    """0 leaves SCST out."""
+    batch_size: PositiveInt = 32
+    """Photos an update."""
+    samples: PositiveInt = 5
+    """Captions sampled for each photo."""
+    learning_rate: PositiveFloat = 1e-4
+    """Adam's, throughout."""
+
+
+class Validation(Section):
+    beam_size: PositiveInt = 3
+    """For the validation captions after each epoch."""
+
+
+class Evaluate(Section):
+    beam_size: PositiveInt = 3
+    """For the test captions."""
+    tokenizer: Literal["spacy", "ptb"] = "spacy"
+    """spacy, or ptb for pycocoevalcap's own, which needs Java."""
+
+
+class Params(Section):
+    format_version: Literal[1] = 1
+    """Of this file."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """For word2vec and training."""
+    knowledge_weight: NonNegativeFloat = Field(default=0.2, alias="lambda")
+    """The weight of knowledge on the logits (equation 15); 0 turns it off."""
+    demo: Demo | None = None
+    """The size of the synthetic demo."""
+    data: Data
+    text: Text = Text()
+    embed: Embed = Embed()
+    features: Features = Features()
+    knowledge: Knowledge = Knowledge()
+    model: Model = Model()
+    xe: Xe = Xe()
+    scst: Scst = Scst()
+    validation: Validation = Validation()
+    evaluate: Evaluate = Evaluate()
+
+    @model_validator(mode="after")
+    def _require_knowledge(self) -> Self:
+        if self.knowledge_weight and not self.knowledge.source:
+            raise ValueError("lambda is above 0, so knowledge.source must name a ConceptNet file.")
+        return self
+
+
+def _read_yaml(path: Path) -> Any:
+    """Parse YAML 1.2, as DVC does: PyYAML would take 5e-4 for a string."""
+    if not path.is_file():
+        raise KgcapError(f"There is no {path} here. Run this in a project; `kgcap init` makes one.")
+    with open_text(path) as stream:
+        try:
+            return YAML(typ="safe", pure=True).load(stream)
+        except YAMLError as error:
+            raise KgcapError(f"{path} is not valid YAML. Mend it:\n{error}") from error
+
+
+def load_params(path: Path) -> Params:
+    try:
+        return Params.model_validate(_read_yaml(path))
+    except ValidationError as error:
+        faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
+        raise KgcapError(f"Mend {path}:\n{faults}") from error
+
+
+def _describe(fault: Any) -> str:
+    message = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] not in ("value_error", "missing"):
+        message += f", not {fault['input']!r}."
+    key = ".".join(str(part) for part in fault["loc"])
+    return f"{key}: {message}" if key else message

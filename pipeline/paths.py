@@ -1,0 +1,50 @@
+"""Where a project keeps each stage's outputs. dvc.yaml declares the same paths."""
+
+from pathlib import Path
+
+SPLITS = ("train", "val", "test")
+
+PARAMS = Path("params.yaml")
+STAGES = Path("dvc.yaml")
+LINKS = Path(".kgcap")
+
+FINGERPRINTS = Path("data/fingerprints")
+DEMO = Path("data/demo")
+VOCABULARY = Path("data/tokens/vocabulary.json")
+WORD_WEIGHTS = Path("data/tfidf/word-weights.safetensors")
+NGRAM_WEIGHTS = Path("data/tfidf/ngram-weights.safetensors")
+EMBEDDINGS = Path("data/embeddings.safetensors")
+CONCEPTNET = Path("data/conceptnet.sqlite")
+KNOWLEDGE = Path("data/knowledge/classes.json")
+
+METRICS = Path("results/metrics.json")
+BEST_MODEL = Path("results/model")
+TEST_RESULTS = Path("results/test")
+
+
+def photos(split: str) -> Path:
+    return Path(f"data/photos/{split}.json")
+
+
+def captions(split: str) -> Path:
+    return Path(f"data/captions/{split}.json")
+
+
+def tokens(split: str) -> Path:
+    return Path(f"data/tokens/{split}.safetensors")
+
+
+def features(split: str) -> Path:
+    return Path(f"data/features/{split}.h5")
+
+
+def objects(split: str) -> Path:
+    return Path(f"data/knowledge/{split}.json")
+
+
+def model(phase: str) -> Path:
+    return Path(f"data/models/{phase}")
+
+
+def curves(phase: str) -> Path:
+    return Path(f"results/curves/{phase}")

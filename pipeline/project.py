@@ -1,0 +1,105 @@
+"""Making a new git and DVC project."""
+
+import json
+import logging
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from copy import deepcopy
+from pathlib import Path
+
+from kgcap.errors import KgcapError
+
+from . import paths
+from .params import Params, Section
+from .presets import PRESETS
+
+log = logging.getLogger(__name__)
+_TEMPLATE = Path(__file__).parent / "template"
+
+
+def starting_params(
+    folder: Path,
+    preset: str | None,
+    captions: Path | None = None,
+    images: Path | None = None,
+    knowledge: Path | None = None,
+) -> Params:
+    """A preset's parameters, or else the defaults, pointed at the user's files."""
+    values = deepcopy(PRESETS[preset]) if preset else {"data": {}}
+    data = values["data"]
+    if captions and images:
+        data.update(captions=_seen_from(folder, captions), images=_seen_from(folder, images))
+        for split, listed in data.get("splits", {}).items():
+            data["splits"][split] = data["captions"].with_name(Path(listed).name)
+    if knowledge:
+        values["knowledge"] = {"source": _seen_from(folder, knowledge)}
+    if "knowledge" not in values:
+        values["lambda"] = 0.0
+        log.info("With no --knowledge file, lambda is 0: the model uses no knowledge.")
+    return Params.model_validate(values)
+
+
+def create_project(folder: Path, params: Params) -> None:
+    """Write the project's files and commit them, since `dvc exp run` starts from a commit."""
+    stages = (_TEMPLATE / "stages.yaml").read_text("utf-8")
+    if not params.demo:
+        stages = re.sub(r"^  demo:\n(.+\n)+\n", "", stages, flags=re.MULTILINE)
+    files = {
+        str(paths.PARAMS): render_params(params),
+        str(paths.STAGES): stages,
+        ".gitignore": (_TEMPLATE / "gitignore").read_text("utf-8"),
+        ".dvcignore": (_TEMPLATE / "dvcignore").read_text("utf-8"),
+        ".dvc/config": (_TEMPLATE / "dvc-config").read_text("utf-8"),
+        ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+    }
+    if taken := [name for name in (*files, ".git") if (folder / name).exists()]:
+        raise KgcapError(f"{folder} already holds {', '.join(taken)}. Name a new folder.")
+    if not shutil.which("git"):
+        raise KgcapError("A project is a git repository, and git is not installed. Install it.")
+    (folder / ".dvc").mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_text(text, "utf-8")
+    _git(folder, "init", "--quiet")
+    for key, stand_in in (("user.name", "kgcap"), ("user.email", "kgcap@localhost")):
+        if not _git(folder, "config", "--default", "", "--get", key):
+            log.info("git has no %s, which experiments need. Using %s here.", key, stand_in)
+            _git(folder, "config", key, stand_in)
+    _git(folder, "add", "--force", *files)
+    _git(folder, "commit", "--quiet", "--message", "Start a kgcap project")
+
+
+def render_params(params: Params) -> str:
+    """The text of params.yaml, with every key and its doc."""
+    return "\n".join(_section_lines(params, "")) + "\n"
+
+
+def _section_lines(section: Section, indent: str) -> Iterator[str]:
+    for name, field in type(section).model_fields.items():
+        key, value = field.alias or name, getattr(section, name)
+        comment = f"  # {field.description}" if field.description else ""
+        if isinstance(value, Section):
+            if not indent:
+                yield ""
+            yield f"{indent}{key}:{comment}"
+            yield from _section_lines(value, indent + "  ")
+        elif indent or value is not None:
+            yield f"{indent}{key}: {json.dumps(value, default=str, ensure_ascii=False)}{comment}"
+
+
+def _seen_from(folder: Path, path: Path) -> Path:
+    """Relative if inside the project, which can then move; absolute if not."""
+    folder, path = (
+        Path(os.path.normpath(folder.absolute())),
+        Path(os.path.normpath(path.absolute())),
+    )
+    return path.relative_to(folder) if path.is_relative_to(folder) else path
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise KgcapError(f"`git {arguments[0]}` failed in {folder}:\n{done.stderr}")
+    return done.stdout.strip()

@@ -1,0 +1,41 @@
+"""Refuse bad parameters before any work starts, and link the optional files that they name."""
+
+from pathlib import Path
+
+from kgcap.errors import KgcapError
+from kgcap.metrics.java import has_java
+
+from .. import paths
+from ..links import link_files
+from ..params import Params
+
+
+def run(params: Params) -> None:
+    if params.evaluate.tokenizer == "ptb" and not has_java():
+        raise KgcapError("evaluate.tokenizer is ptb, which needs Java. Install it, or use spacy.")
+    for stage, inputs in _optional_inputs(params).items():
+        for key, path in inputs.items():
+            if path and not path.exists() and not path.is_relative_to(paths.DEMO):
+                raise KgcapError(
+                    f"{path} does not exist. Put it there, or change {key} in {paths.PARAMS}."
+                )
+        link_files(stage, filter(None, inputs.values()))
+
+
+def _optional_inputs(params: Params) -> dict[str, dict[str, Path | None]]:
+    features = params.features
+    return {
+        "prepare": {f"data.splits.{split}": path for split, path in params.data.splits or ()},
+        "embed": {"embed.vectors": params.embed.vectors},
+        "conceptnet": {"knowledge.source": params.knowledge.source},
+        "features": {
+            "features.detector": _if_local(features.detector),
+            "features.encoder": _if_local(features.encoder),
+            "features.detectron2.weights": features.detectron2.weights,
+            "features.detectron2.classes": features.detectron2.classes,
+        },
+    }
+
+
+def _if_local(model: str | None) -> Path | None:
+    return Path(model) if model and Path(model).exists() else None

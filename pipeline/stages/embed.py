@@ -1,0 +1,20 @@
+"""Train word2vec on the training captions, or read the user's vectors."""
+
+from kgcap.arrays import write_arrays
+from kgcap.text.corpus import Corpus
+from kgcap.text.embeddings import embedding_matrix, read_vectors, train_vectors
+from kgcap.text.vocabulary import Vocabulary
+
+from .. import paths
+from ..params import Params
+
+
+def run(params: Params) -> None:
+    vocabulary, width = Vocabulary.load(paths.VOCABULARY), params.model.width
+    if params.embed.vectors:
+        vectors = read_vectors(params.embed.vectors)
+    else:
+        corpus = Corpus.load(paths.tokens("train"))
+        vectors = train_vectors(corpus, vocabulary, width, params.embed.epochs, params.seed)
+    matrix = embedding_matrix(vectors, vocabulary, width, params.seed)
+    write_arrays(paths.EMBEDDINGS, {"embeddings": matrix})

@@ -1,0 +1,52 @@
+"""Score the XE and the SCST model on the test split, and ship the better one on validation."""
+
+import logging
+
+from kgcap.captions.formats import Photo, read_captions
+from kgcap.decoding.beam import caption_all
+from kgcap.devices import pick_device
+from kgcap.errors import KgcapError
+from kgcap.files import replacing, write_json
+from kgcap.metrics.predictions import write_predictions
+from kgcap.metrics.scores import Scorer, Scores, format_scores
+from kgcap.models.folder import TrainedModel
+from kgcap.text.english import join_tokens
+
+from .. import paths
+from ..inputs import open_inputs
+from ..params import Params
+
+log = logging.getLogger(__name__)
+
+
+def run(params: Params) -> None:
+    photos, beam_size = read_captions(paths.captions("test")), params.evaluate.beam_size
+    phases = ["xe", "scst"] if any(paths.model("scst").iterdir()) else ["xe"]
+    models = {phase: TrainedModel.load(paths.model(phase), pick_device()) for phase in phases}
+    scores: dict[str, Scores] = {}
+    with (
+        Scorer([photo.captions for photo in photos], params.evaluate.tokenizer) as scorer,
+        replacing(paths.TEST_RESULTS) as results,
+    ):
+        for phase, model in models.items():
+            captions = _caption_test_photos(model, photos, beam_size)
+            scores[phase] = scorer.score(captions)
+            scores[phase]["signature"] = f"beam:{beam_size}|{scores[phase]['signature']}"
+            write_predictions(results / f"{phase}-captions.json", photos, captions)
+            write_json(results / f"{phase}-scores.json", scores[phase], indent=2)
+            print(f"{phase.upper()} model\n{format_scores(scores[phase])}\n")
+
+    best = max(models, key=lambda phase: models[phase].validation["CIDEr"])
+    models[best].save(paths.BEST_MODEL)
+    write_json(paths.METRICS, scores[best] | {"model": best}, indent=2)
+    log.info("The %s model is the best on validation. It is in %s.", best.upper(), paths.BEST_MODEL)
+
+
+def _caption_test_photos(model: TrainedModel, photos: list[Photo], beam_size: int) -> list[str]:
+    with open_inputs("test", model.knowledge, model.vocabulary) as inputs:
+        if inputs.regions.names != [photo.name for photo in photos]:
+            raise KgcapError(
+                "The test features and captions are of different photos. Run `dvc repro`."
+            )
+        captions = caption_all(model.network, inputs, beam_size)
+    return [join_tokens(model.vocabulary.decode(ids)) for ids in captions]

@@ -1,0 +1,32 @@
+"""Find each class's words and p_k, and each photo's objects. A photo's words are its objects'."""
+
+import logging
+
+from kgcap.files import write_json
+from kgcap.knowledge.prior import Knowledge
+from kgcap.knowledge.retrieval import in_vocabulary, related_words
+from kgcap.text.vocabulary import Vocabulary
+from kgcap.vision.store import RegionFile
+
+from .. import paths
+from ..params import Params
+
+log = logging.getLogger(__name__)
+
+
+def run(params: Params) -> None:
+    with RegionFile(paths.features("train")) as regions:
+        related = related_words(regions.class_names, paths.CONCEPTNET)
+    words = in_vocabulary(related, Vocabulary.load(paths.VOCABULARY).words)
+    knowledge = Knowledge(words, params.knowledge.objects, params.knowledge.min_score)
+    knowledge.save(paths.KNOWLEDGE)
+
+    for split in paths.SPLITS:
+        with RegionFile(paths.features(split)) as regions:
+            objects = {
+                name: knowledge.top_objects([regions.class_names[c] for c in classes], list(scores))
+                for name, classes, scores in zip(regions.names, *regions.detections(), strict=True)
+            }
+        write_json(paths.objects(split), objects)
+        informed = sum(any(words[name] for name in found) for found in objects.values())
+        log.info("%s: %d of %d photos call up words", split, informed, len(objects))

@@ -1,0 +1,62 @@
+"""Divide the user's data into splits, and list each one's photos apart from its captions.
+
+`features` reads only the lists of photos, so no change to the captions reruns it.
+"""
+
+import hashlib
+import logging
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from kgcap.captions.formats import Photo, read_captions, write_captions
+from kgcap.captions.splits import split_by_name, splits_from_lists
+from kgcap.errors import KgcapError, some
+from kgcap.files import write_json
+
+from .. import paths
+from ..params import Data, Params
+
+log = logging.getLogger(__name__)
+
+
+def run(params: Params) -> None:
+    data = params.data
+    photos = sorted(read_captions(data.captions), key=lambda photo: photo.name)
+    if repeated := [name for name, count in Counter(p.name for p in photos).items() if count > 1]:
+        raise KgcapError(f"{data.captions} has several records of {some(repeated)}. Merge them.")
+    split_of = _assign_splits(photos, data)
+    if missing := [name for name in split_of if not (data.images / name).is_file()]:
+        raise KgcapError(
+            f"{data.images} lacks {len(missing)} of {len(split_of)} photos: {some(missing, 50)}. "
+            "Check data.images, or take them out of the captions or the split lists."
+        )
+    if empty := [split for split in paths.SPLITS if split not in split_of.values()]:
+        raise KgcapError(
+            f"No photo of {data.captions} is in the split {some(empty)}. "
+            "Add photos, raise data.holdout, or give lists in data.splits."
+        )
+
+    for split in paths.SPLITS:
+        members = [photo for photo in photos if split_of.get(photo.name) == split]
+        names = [photo.name for photo in members]
+        with ThreadPoolExecutor() as pool:
+            digests = pool.map(_digest, [data.images / name for name in names])
+        write_json(paths.photos(split), dict(zip(names, digests, strict=True)), indent=0)
+        write_captions(paths.captions(split), members)
+        captions = sum(len(photo.captions) for photo in members)
+        log.info("%s: %d photos, %d captions", split, len(members), captions)
+    if unused := len(photos) - len(split_of):
+        log.info("%d captioned photos are in no split", unused)
+
+
+def _assign_splits(photos: list[Photo], data: Data) -> dict[str, str]:
+    if data.splits:
+        return splits_from_lists(photos, dict(data.splits))
+    return {photo.name: photo.split or split_by_name(photo.name, data.holdout) for photo in photos}
+
+
+def _digest(path: Path) -> str:
+    """Listed beside each name, so that a changed photo reruns its own split's features."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

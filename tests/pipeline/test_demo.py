@@ -1,0 +1,84 @@
+"""The whole demo, as a user runs it in a checkout."""
+
+import csv
+import json
+import shutil
+from contextlib import chdir
+
+import h5py
+import numpy as np
+import pytest
+
+from kgcap.files import read_json
+from kgcap.pipeline.project import render_params, starting_params
+from projects import WORK_STAGES, Install, copy_checkout, set_params
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    checkout = copy_checkout(tmp_path_factory.mktemp("checkout"))
+    # The working tree's params.yaml may hold an experiment.
+    (checkout / "params.yaml").write_text(render_params(starting_params(checkout, "demo")))
+    install = Install.create(tmp_path_factory.mktemp("venv"), "--editable", checkout)
+    assert install.stages_run(checkout, "repro") == {"check", "fingerprint", *WORK_STAGES}
+    return install, checkout
+
+
+def test_a_second_repro_runs_nothing(demo):
+    install, checkout = demo
+    assert install.stages_run(checkout, "repro") == set()
+    untracked = install.run(checkout, "git", "ls-files", "--others", "--exclude-standard")
+    assert untracked.split() == ["dvc.lock", "results/metrics.json"]
+
+
+def test_the_detector_names_most_scenes_objects(demo):
+    _, checkout = demo
+    objects = read_json(checkout / "data/knowledge/train.json")
+    scenes = read_json(checkout / "data/demo/captions.json")["images"][: len(objects)]
+    named = [
+        set(objects[s["filename"]]) & set(s["sentences"][0]["raw"][:-1].split()) for s in scenes
+    ]
+    assert np.mean([bool(names) for names in named]) > 0.8
+
+
+def test_the_model_learns_far_more_than_on_shuffled_features(demo, kgcap, tmp_path):
+    _, checkout = demo
+    shutil.copytree(checkout / "data", tmp_path / "data")
+    shutil.copy(checkout / "params.yaml", tmp_path)
+    set_params(tmp_path, {"scst.epochs": 0})
+    for split in ("train", "val", "test"):
+        (tmp_path / f"data/features/{split}.h5").chmod(0o644)
+        with h5py.File(tmp_path / f"data/features/{split}.h5", "r+") as file:
+            order = np.random.default_rng(0).permutation(len(file["names"]))
+            for key in ("features", "boxes", "classes", "scores"):
+                file[key][:] = file[key][:][order]
+    with chdir(tmp_path):
+        for stage in ("knowledge", "train-xe", "train-scst", "evaluate"):
+            kgcap("stage", stage)
+    real, shuffled = (read_json(f / "results/test/xe-scores.json") for f in (checkout, tmp_path))
+    print(f"CIDEr {real['CIDEr']:.3f}, and {shuffled['CIDEr']:.3f} on shuffled features")
+    assert real["CIDEr"] > 4 and real["CIDEr"] > 3 * shuffled["CIDEr"]
+
+
+def test_dvc_shows_the_metrics_and_the_curves(demo):
+    install, checkout = demo
+    shown = json.loads(install.run(checkout, "dvc", "metrics", "show", "--json"))[""]["data"]
+    assert len(shown) == 3 and all("CIDEr" in file["data"] for file in shown.values())
+    plots = install.run(checkout, "dvc", "plots", "show", "--json")
+    assert "xe/plots/metrics/val_CIDEr.tsv" in plots and "sampled_reward.tsv" in plots
+    with (checkout / "results/curves/scst/plots/metrics/sampled_reward.tsv").open() as file:
+        assert [row["step"] for row in csv.DictReader(file, delimiter="\t")] == ["1", "2", "3"]
+
+
+def test_a_stage_run_by_hand_leaves_nothing_to_rerun(demo):
+    install, checkout = demo
+    install.run(checkout, "kgcap", "stage", "features", "--split", "val")
+    assert install.stale_stages(checkout) == set()
+
+
+def test_an_edit_in_the_checkout_is_noticed(demo):
+    install, checkout = demo
+    with (checkout / "kgcap/training/xe.py").open("a") as source:
+        source.write("EDITED = True\n")
+    assert install.stages_run(checkout, "repro", "fingerprint") == {"fingerprint"}
+    assert install.stale_stages(checkout) == {"train-xe"}

@@ -1,0 +1,112 @@
+"""Stages run one by one, on a tiny demo."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from kgcap.files import read_json, write_json
+from projects import set_params
+
+pytestmark = pytest.mark.usefixtures("project")
+
+
+@pytest.fixture
+def without_java(monkeypatch):
+    """METEOR takes ten seconds to load."""
+    monkeypatch.setenv("PATH", "")
+
+
+def edit_json(name, change):
+    content = read_json(Path(name))
+    change(content)
+    write_json(Path(name), content)
+
+
+def test_held_out_captions_reach_nothing_that_is_learned(kgcap):
+    def rewrite(content):
+        for image in content["images"][8:]:
+            image["sentences"] = [{"raw": "a zebra zebra on the grass"}] * 5
+
+    learned = [Path("data/tokens/vocabulary.json"), Path("data/embeddings.safetensors")]
+    learned += Path("data/tfidf").iterdir()
+    before = [path.read_bytes() for path in learned]
+    edit_json("data/demo/captions.json", rewrite)
+    for stage in ("prepare", "tokenize", "tfidf", "embed"):
+        kgcap("stage", stage)
+    assert "zebra" in Path("data/captions/val.json").read_text()
+    assert [path.read_bytes() for path in learned] == before
+
+
+def test_every_missing_photo_is_named_and_nothing_is_lost(kgcap):
+    before = Path("data/photos/train.json").read_bytes()
+    for name in ("train-0001.jpg", "test-0002.jpg"):
+        Path("data/demo/images", name).unlink()
+    assert "test-0002.jpg, train-0001.jpg" in kgcap("stage", "prepare", exit_code=1).stderr
+    assert Path("data/photos/train.json").read_bytes() == before
+
+
+def test_coco_json_without_lists_is_split_by_holdout(kgcap):
+    set_params(Path(), {"data.captions": "data/captions/train.json", "data.holdout": 0.001})
+    assert "in the split val, test" in kgcap("stage", "prepare", exit_code=1).stderr
+    set_params(Path(), {"data.holdout": 0.33})
+    kgcap("stage", "prepare")
+    names = [name for path in Path("data/photos").iterdir() for name in read_json(path)]
+    assert sorted(names) == [f"train-{number:04}.jpg" for number in range(8)]
+
+
+def test_a_photo_with_no_word_in_its_captions_is_named(kgcap):
+    edit_json("data/demo/captions.json", lambda c: c["images"][0].update(sentences=[{"raw": "."}]))
+    kgcap("stage", "prepare")
+    assert "No caption of train-0000.jpg" in kgcap("stage", "tokenize", exit_code=1).stderr
+
+
+def test_a_missing_input_says_what_to_do(kgcap):
+    Path("data/photos/train.json").unlink()
+    message = kgcap("stage", "features", "--split", "train", exit_code=1).stderr
+    assert "data/photos/train.json" in message and "run that stage first" in message
+    set_params(Path(), {"embed.vectors": "absent.bin"})
+    assert "change embed.vectors" in kgcap("stage", "check", exit_code=1).stderr
+
+
+@pytest.mark.usefixtures("without_java")
+@pytest.mark.parametrize(("scst_cider", "shipped"), [(99.0, "scst"), (-1.0, "xe")])
+def test_the_best_model_on_validation_ships(kgcap, scst_cider, shipped):
+    edit_json("data/models/scst/model.json", lambda m: m["validation"].update(CIDEr=scst_cider))
+    kgcap("stage", "evaluate")
+    scores = read_json(Path(f"results/test/{shipped}-scores.json"))
+    assert read_json(Path("results/metrics.json")) == scores | {"model": shipped}
+    for file in Path("data/models", shipped).iterdir():
+        assert Path("results/model", file.name).read_bytes() == file.read_bytes()
+
+
+@pytest.mark.usefixtures("without_java")
+def test_the_score_command_repeats_evaluate(kgcap):
+    files = ("--references", "data/captions/test.json")
+    files += ("--predictions", "results/test/xe-captions.json")
+    again = json.loads(kgcap("score", *files, "--json").stdout)
+    first = read_json(Path("results/test/xe-scores.json"))
+    assert first["signature"] == f"beam:3|{again['signature']}"
+    assert all(first[key] == again[key] for key in ("Bleu_1", "Bleu_4", "ROUGE_L", "CIDEr"))
+
+
+@pytest.mark.usefixtures("without_java")
+def test_knowledge_word_attention_and_scst_can_be_left_out(kgcap):
+    off = {"lambda": 0, "knowledge.source": None, "model.word_attention": "none", "scst.epochs": 0}
+    set_params(Path(), off)
+    for stage in ("check", "conceptnet", "knowledge", "train-xe", "train-scst", "evaluate"):
+        kgcap("stage", stage)
+    assert read_json(Path("results/metrics.json"))["model"] == "xe"
+    assert not Path("results/test/scst-scores.json").exists()
+
+
+@pytest.mark.usefixtures("without_java")
+def test_the_ptb_tokenizer_without_java_is_refused_before_any_work(kgcap):
+    set_params(Path(), {"evaluate.tokenizer": "ptb"})
+    assert "needs Java" in kgcap("stage", "check", exit_code=1).stderr
+
+
+def test_the_knowledge_command_reads_the_projects_source(kgcap):
+    assert kgcap("knowledge", "horse").stdout.split() == [
+        *("horse", "Self", "1.000", "run", "CapableOf", "1.000", "grass", "Desires", "0.500")
+    ]

@@ -1,0 +1,94 @@
+"""Real installs of kgcap and real projects, for the tests that run DVC."""
+
+import json
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+import venv
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from support import CHECKOUT
+
+WORK_STAGES = (
+    *("demo", "prepare", "tokenize", "tfidf", "embed", "conceptnet"),
+    *("features@train", "features@val", "features@test"),
+    *("knowledge", "train-xe", "train-scst", "evaluate"),
+)
+TINY = {
+    "demo.train": 8,
+    "demo.val": 3,
+    "demo.test": 3,
+    "model.width": 16,
+    "xe.epochs": 2,
+    "scst.epochs": 1,
+}
+
+
+def set_params(folder, changes):
+    yaml = YAML()
+    params = yaml.load(folder / "params.yaml")
+    for key, value in changes.items():
+        *sections, name = key.split(".")
+        section = params
+        for part in sections:
+            section = section[part]
+        section[name] = value
+    yaml.dump(params, folder / "params.yaml")
+
+
+def copy_checkout(folder):
+    """The working tree as a new repository, as a clone would have it."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=CHECKOUT, text=True).split("\0"):
+        if (CHECKOUT / name).is_file() and name not in ("dvc.lock", "results/metrics.json"):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name, follow_symlinks=False)
+    for command in ("init", "config user.name t", "config user.email t@t", "add .", "commit -m t"):
+        subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@dataclass
+class Install:
+    """A virtual environment with a kgcap of its own, which borrows this one's dependencies."""
+
+    prefix: Path
+
+    @classmethod
+    def create(cls, prefix, *requirement):
+        venv.create(prefix, symlinks=True)
+        install = cls(prefix)
+        (install.site_packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+        pip = ("python", "-m", "pip", "install", "--no-deps", "--no-build-isolation")
+        install.run(prefix, *pip, "--ignore-installed", *requirement)
+        return install
+
+    @property
+    def site_packages(self):
+        return Path(sysconfig.get_path("purelib", "venv", {"base": self.prefix}))
+
+    def run(self, folder, *command, succeeds=True):
+        path = [self.prefix / "bin", Path(sys.executable).parent, os.environ["PATH"]]
+        done = subprocess.run(
+            [str(part) for part in command],
+            cwd=folder,
+            env=os.environ | {"PATH": os.pathsep.join(map(str, path))},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert (done.returncode == 0) == succeeds, done.stdout[-3000:]
+        return done.stdout
+
+    def stages_run(self, folder, *arguments):
+        return set(re.findall(r"Running stage '(.+)'", self.run(folder, "dvc", *arguments)))
+
+    def stale_stages(self, folder):
+        return set(json.loads(self.run(folder, "dvc", "status", "--json").splitlines()[-1]))
