@@ -26,6 +26,7 @@ def link_files(stage: str, inputs: Iterable[Path]) -> None:
     if folder.exists():
         shutil.rmtree(folder)
     folder.mkdir(parents=True)
+    (folder / "stage").write_text(stage, "utf-8")  # DVC warns of an empty folder on every run.
     for number, path in enumerate(inputs):
         # DVC follows links to files only, so a model's folder is linked file by file.
         for file in filter(Path.is_file, path.iterdir() if path.is_dir() else [path]):

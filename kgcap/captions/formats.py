@@ -10,7 +10,7 @@ from typing import Any
 from kgcap.errors import KgcapError
 from kgcap.files import read_json, read_lines, write_json
 
-_TOKEN_LINE = re.compile(r"(?P<name>[^\t]+?)#\d+(?:\s+(?P<caption>.*))?", re.DOTALL)
+_TOKEN_LINE = re.compile(r"(?P<name>[^\t]+?)#\d+\s+(?P<caption>[^\t]+)")
 _KARPATHY_SPLITS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
 
 
@@ -69,7 +69,7 @@ def _read_token_file(path: Path) -> list[Photo]:
     photos: dict[str, Photo] = {}
     for number, line in read_lines(path):
         match = _TOKEN_LINE.fullmatch(line)
-        if not match or not match["caption"]:
+        if not match:
             raise KgcapError(
                 f"{path}, line {number}: expected 'photo.jpg#0', a tab and a caption, "
                 f"but found {line[:80]!r}. Mend or remove the line."

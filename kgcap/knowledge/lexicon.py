@@ -37,7 +37,8 @@ PLURAL_ONLY = frozenset(("clothes", "glasses", "jeans", "pants", "scissors", "sh
 # Beside these, every relation whose name starts with "Not".
 UNWANTED_RELATIONS = frozenset(("Antonym", "DistinctFrom", "ExternalURL"))
 
-# Slurs, and words that demean or sexualise whoever is in a photo. A phrase with one goes whole.
+# Slurs, then words that would demean, sexualise or guess at whoever is in a photo.
+# A phrase that holds one is dropped whole.
 OFFENSIVE = frozenset(
     """
     arse ass asshole bastard bimbo bitch blackamoor chinaman chink coolie coon cripple cunt dago
@@ -46,5 +47,7 @@ OFFENSIVE = frozenset(
     motherfucker mulatto nazi negress negro negroid nigga nigger paki pickaninny prostitute pussy
     raghead rape rapist redneck redskin retard retarded sambo savage shemale shit slave slavery
     slut spastic spic squaw towelhead tranny twat wanker wetback whitey whore wog wop yid
+
+    atheist bisexual dumb gay heterosexual homosexual ignorant lesbian sexy stupid ugly
     """.split()  # noqa: SIM905 (a hundred lines otherwise)
 )

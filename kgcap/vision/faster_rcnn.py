@@ -11,8 +11,10 @@ from kgcap.errors import KgcapError, some
 from kgcap.files import read_lines
 from kgcap.vision.regions import Regions
 
+# Its model zoo imports pkg_resources, which later releases of setuptools lack.
 INSTALL_COMMAND = (
-    "pip install --no-build-isolation git+https://github.com/facebookresearch/detectron2.git"
+    'pip install --no-build-isolation "setuptools<81" '
+    "git+https://github.com/facebookresearch/detectron2.git"
 )
 
 

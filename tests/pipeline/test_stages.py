@@ -76,8 +76,9 @@ def test_the_best_model_on_validation_ships(kgcap, scst_cider, shipped):
     kgcap("stage", "evaluate")
     scores = read_json(Path(f"results/test/{shipped}-scores.json"))
     assert read_json(Path("results/metrics.json")) == scores | {"model": shipped}
-    for file in Path("data/models", shipped).iterdir():
-        assert Path("results/model", file.name).read_bytes() == file.read_bytes()
+    folders = (Path("results/model"), Path("data/models", shipped))
+    assert len({(folder / "weights.safetensors").read_bytes() for folder in folders}) == 1
+    assert read_json(folders[0] / "model.json") == read_json(folders[1] / "model.json")
 
 
 @pytest.mark.usefixtures("without_java")

@@ -1,0 +1,107 @@
+"""Format 1 of what users store, written out by hand. Every later release must open these."""
+
+import json
+
+import h5py
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import save_file
+
+from kgcap.errors import KgcapError
+from kgcap.models.folder import TrainedModel
+from kgcap.pipeline.params import load_params
+from kgcap.vision.store import RegionFile
+
+CPU = torch.device("cpu")
+WEIGHT_SHAPES = {
+    "word_weights": (6,),
+    "embedding.weight": (6, 2),
+    "project_regions.weight": (2, 3),
+    "project_regions.bias": (2,),
+    "initial_state.weight": (4, 2),
+    "initial_state.bias": (4,),
+    "attend_regions.weight": (2, 2),
+    "attend_hidden.weight": (2, 2),
+    "attend_score.weight": (1, 2),
+    "word_gates.weight": (8, 2),
+    "word_gates.bias": (8,),
+    "recurrent_gates.weight": (8, 4),
+    "output.weight": (6, 2),
+    "output.bias": (6,),
+}
+
+
+def fixed_numbers(*shape):
+    return np.sin(np.arange(np.prod(shape), dtype=np.float32) + 1).reshape(shape)
+
+
+def write_model(folder, version=1):
+    network = {"vocabulary_size": 6, "feature_width": 3, "width": 2, "dropout": 0.5}
+    network |= {"word_attention": "prefix", "knowledge_weight": 0.2, "max_length": 16}
+    files = {
+        "model": {"network": network, "features": {"regions": 4}, "validation": {"CIDEr": 0.5}},
+        "vocabulary": {"words": ["a", "dog"]},
+        "knowledge": {"words": {"dog": [["dog", "Self", 1.0]]}, "objects": 3, "min_score": 0.5},
+    }
+    for name, content in files.items():
+        (folder / f"{name}.json").write_text(json.dumps({"format_version": version, **content}))
+    weights = {name: fixed_numbers(*shape) for name, shape in WEIGHT_SHAPES.items()}
+    save_file(weights, folder / "weights.safetensors", {"format_version": "1"})
+
+
+def test_a_model_gives_the_logits_that_it_always_gave(tmp_path):
+    write_model(tmp_path)
+    model = TrainedModel.load(tmp_path, CPU)
+    assert model.vocabulary.decode([4, 5, 2]) == ["a", "dog"]
+    assert model.knowledge.words == {"dog": [("dog", "Self", 1.0)]}
+    assert (model.features, model.validation) == ({"regions": 4}, {"CIDEr": 0.5})
+    memory = model.network.encode(torch.from_numpy(fixed_numbers(1, 4, 3)), torch.eye(6)[5:])
+    logits = model.network(memory, torch.tensor([0]), torch.tensor([[4, 5, 2]]))
+    assert logits[-1, [2, 4, 5]].tolist() == pytest.approx(
+        [0.183597, -0.802188, 0.029488], abs=1e-5
+    )
+
+
+def test_a_model_from_a_later_release_is_refused(tmp_path):
+    write_model(tmp_path, version=99)
+    with pytest.raises(KgcapError, match=r"format 99.*Upgrade kgcap"):
+        TrainedModel.load(tmp_path, CPU)
+
+
+def test_a_features_file(tmp_path):
+    with h5py.File(tmp_path / "f.h5", "w") as file:
+        file.attrs.update(format_version=1, settings='{"regions": 1}')
+        file.update(names=["a.jpg"], class_names=["cat", "dog"], boxes=np.ones((1, 1, 4), "f4"))
+        file.update(features=np.float16([[[1, 2]]]), classes=np.int32([[1]]))
+        file.update(scores=np.float32([[0.5]]))
+    with RegionFile(tmp_path / "f.h5") as file:
+        assert (file.names, file.class_names) == (["a.jpg"], ["cat", "dog"])
+        assert file.features([0]).tolist() == [[[1, 2]]]
+        assert [part.tolist() for part in file.detections()] == [[[1]], [[0.5]]]
+
+
+def test_every_key_of_params_yaml_is_read_and_keeps_its_default(tmp_path):
+    least = "data: {captions: c, images: i}\nknowledge: {source: s}\ndemo: {}\n"
+    every = """
+        format_version: 1
+        seed: 0
+        lambda: 0.2
+        demo: {train: 320, val: 40, test: 40}
+        data: {captions: c, images: i, splits: null, holdout: 0.1}
+        text: {vocabulary_size: 8000, min_count: 5}
+        embed: {vectors: null, epochs: 5}
+        features: {backend: hub, detector: facebook/detr-resnet-50, detector_size: 256,
+            detectron2: {weights: null, classes: null, proposals: 300},
+            encoder: facebook/dinov2-small, encoder_size: 224, regions: 36, batch_size: 8}
+        knowledge: {source: s, objects: 3, min_score: 0.5}
+        model: {width: 512, dropout: 0.5, word_attention: prefix, max_length: 16}
+        xe: {epochs: 30, batch_size: 16, learning_rate: 5e-4, decay: 0.7, decay_every: 5,
+            patience: 5, monitor: CIDEr}
+        scst: {epochs: 20, batch_size: 32, samples: 5, learning_rate: 1e-4}
+        validation: {beam_size: 3}
+        evaluate: {beam_size: 3, tokenizer: spacy}
+    """
+    (tmp_path / "least.yaml").write_text(least)
+    (tmp_path / "every.yaml").write_text(every)
+    assert load_params(tmp_path / "every.yaml") == load_params(tmp_path / "least.yaml")
