@@ -24,10 +24,10 @@ class Edge(NamedTuple):
     weight: float
 
 
-_ENGLISH_EDGE = re.compile(
-    r"\t/r/([^\t]+)\t/c/en/([^/\t]+)/?(\w?)[^\t]*\t/c/en/([^/\t]+)/?(\w?)[^\t]*\t"
-)
-_WEIGHT = re.compile(r'"weight": *(-?[\d.]+(?:[eE][-+]?\d+)?) *[,}]')
+_CONCEPT = r"/c/en/([^/\t]++)/?+(\w?+)[^\t]*+"
+_WEIGHT = r'.*"weight": *(-?[\d.]+(?:[eE][-+]?\d+)?) *[,}]'
+_ENGLISH_EDGE = re.compile(rf"\t/r/([^\t]++)\t{_CONCEPT}\t{_CONCEPT}\t(?:{_WEIGHT})?")
+_BLOCK_SIZE = 2**18  # The dump is searched a block at a time: most lines are of other languages.
 
 # conceptnet-lite's API takes a query for each field of each edge, so its tables are joined here.
 # The unary + keeps SQLite from preferring the index of languages to that of labels.
@@ -55,6 +55,7 @@ def write_index(path: Path, edges: Iterable[Edge]) -> int:
     with replacing(path) as draft, closing(sqlite3.connect(draft)) as database, database:
         database.executescript(f"""
             PRAGMA journal_mode = OFF;
+            PRAGMA synchronous = OFF;
             PRAGMA user_version = {INDEX_VERSION};
             CREATE TABLE english_edge (start, start_sense, relation, "end", end_sense, weight);
         """)
@@ -67,29 +68,33 @@ def write_index(path: Path, edges: Iterable[Edge]) -> int:
 
 
 def _dump_edges(path: Path, terms: Collection[str] | None) -> Iterator[Edge]:
-    any_english = False
+    any_english, first_line = False, 1
     with open_text(path) as stream:
-        for number, line in enumerate(stream, 1):
-            if line.count("\t") != 4 and not line.isspace():
-                raise _bad_line(path, number, "five columns between tabs")
-            if not (edge := _ENGLISH_EDGE.match(line, line.find("\t"))):
-                continue
-            any_english = True
-            relation, start, start_sense, end, end_sense = edge.groups()
-            if terms is None or start in terms or end in terms:
-                if not (weight := _WEIGHT.search(line, edge.end())):
-                    raise _bad_line(path, number, 'a "weight" in its last column')
-                name = _relation_name(relation)
-                yield Edge(start, start_sense, name, end, end_sense, float(weight[1]))
+        while block := stream.read(_BLOCK_SIZE) + stream.readline():
+            found, lines = _ENGLISH_EDGE.findall(block), block.count("\n")
+            if block.count("\t") != 4 * lines or block[-1] != "\n" or not all(e[5] for e in found):
+                _check_lines(path, block, first_line)
+            any_english, first_line = any_english or bool(found), first_line + lines
+            for relation, start, start_sense, end, end_sense, weight in found:
+                if terms is None or start in terms or end in terms:
+                    name = _relation_name(relation)
+                    yield Edge(start, start_sense, name, end, end_sense, float(weight))
     if not any_english:
         raise KgcapError(f"{path} has no edge between English concepts. Use ConceptNet's dump.")
 
 
-def _bad_line(path: Path, number: int, expected: str) -> KgcapError:
-    return KgcapError(
-        f"{path}, line {number}: a ConceptNet assertion has {expected}. "
-        "Mend the line, or fetch the dump again."
-    )
+def _check_lines(path: Path, block: str, first_line: int) -> None:
+    for number, line in enumerate(block.split("\n"), first_line):
+        if line.count("\t") != 4 and line.strip():
+            lacking = "five columns between tabs"
+        elif (edge := _ENGLISH_EDGE.search(line)) and not edge[6]:
+            lacking = 'a "weight" in its last column'
+        else:
+            continue
+        raise KgcapError(
+            f"{path}, line {number}: a ConceptNet assertion has {lacking}. "
+            "Mend the line, or fetch the dump again."
+        )
 
 
 def _database_edges(path: Path, terms: Collection[str] | None) -> Iterator[Edge]:

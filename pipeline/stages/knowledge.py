@@ -2,6 +2,8 @@
 
 import logging
 
+import numpy as np
+
 from kgcap.files import write_json
 from kgcap.knowledge.prior import Knowledge
 from kgcap.knowledge.retrieval import in_vocabulary, related_words
@@ -23,8 +25,9 @@ def run(params: Params) -> None:
 
     for split in paths.SPLITS:
         with RegionFile(paths.features(split)) as regions:
+            class_names = np.array(regions.class_names, object)
             objects = {
-                name: knowledge.top_objects([regions.class_names[c] for c in classes], list(scores))
+                name: knowledge.top_objects(class_names[classes].tolist(), scores.tolist())
                 for name, classes, scores in zip(regions.names, *regions.detections(), strict=True)
             }
         write_json(paths.objects(split), objects)

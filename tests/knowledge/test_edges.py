@@ -55,6 +55,7 @@ def test_every_source_gives_the_same_words_on_conceptnets_own_lines(tmp_path):
     [
         (DUMP[0] + "dog,IsA,animal\n", "line 2: .* five columns"),
         (DUMP[0] + DUMP[1][:-5], 'line 2: .* "weight"'),
+        pytest.param(DUMP[0] * 9000 + "\n" + DUMP[3][:9], "line 9002: .* five", id="far down"),
         (DUMP[4], "no edge between English concepts"),
     ],
 )
