@@ -53,13 +53,9 @@ class Corpus:
 
     def padded(self, photos: Sequence[int]) -> np.ndarray:
         """[photos, most captions, longest caption]"""
-        groups = [self.captions(photo) for photo in photos]
-        longest = max(len(caption) for group in groups for caption in group)
-        block = np.full((len(groups), max(map(len, groups)), longest), PAD, np.int64)
-        for rows, group in zip(block, groups, strict=True):
-            for row, caption in zip(rows, group, strict=False):
-                row[: len(caption)] = caption
-        return block
+        captions, is_caption = _spans(self.photo_starts, np.asarray(photos))
+        places, is_token = _spans(self.caption_starts, captions)
+        return np.where(is_caption[..., None] & is_token, self.ids[places], PAD).astype(np.int64)
 
     def save(self, path: Path) -> None:
         write_arrays(path, vars(self))
@@ -67,3 +63,10 @@ class Corpus:
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls(**read_arrays(path))
+
+
+def _spans(starts: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The indices in each chosen span, filled out with its last, and which of them are its own."""
+    first, last = starts[chosen][..., None], starts[chosen + 1][..., None] - 1
+    indices = first + np.arange((last - first).max() + 1)
+    return np.minimum(indices, last), indices <= last

@@ -15,6 +15,6 @@ def run(params: Params) -> None:
         vectors = read_vectors(params.embed.vectors)
     else:
         corpus = Corpus.load(paths.tokens("train"))
-        vectors = train_vectors(corpus, vocabulary, width, params.embed.epochs, params.seed)
+        vectors = train_vectors(corpus, vocabulary, width, params.embed.words, params.seed)
     matrix = embedding_matrix(vectors, vocabulary, width, params.seed)
     write_arrays(paths.EMBEDDINGS, {"embeddings": matrix})
