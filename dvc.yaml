@@ -104,7 +104,7 @@ stages:
 
   train-xe:
     cmd: kgcap stage train-xe
-    params: [seed, lambda, model, xe, validation]
+    params: [seed, lambda, model, xe, validation, compute]
     deps:
       - data/fingerprints/train-xe
       - data/tokens
@@ -121,7 +121,7 @@ stages:
 
   train-scst:
     cmd: kgcap stage train-scst
-    params: [seed, scst, validation]
+    params: [seed, scst, validation, compute]
     deps:
       - data/fingerprints/train-scst
       - data/models/xe

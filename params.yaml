@@ -19,7 +19,7 @@ text:
 
 embed:
   vectors: null  # A word2vec file (binary if named .bin or .bin.gz); null trains on the captions.
-  epochs: 5  # Passes of word2vec over the training captions.
+  words: 3000000  # word2vec reads the training captions, or a sample of them, until it has seen so many.
 
 features:
   backend: "hub"  # hub or detectron2.
@@ -32,7 +32,8 @@ features:
   encoder: "facebook/dinov2-small"  # The vision transformer that regions are pooled from; null takes the detector's features.
   encoder_size: 224  # The side of the square that the encoder sees.
   regions: 36  # Regions kept of each photo.
-  batch_size: 4  # Photos at a time.
+  batch_size: 8  # Photos at a time.
+  precision: "auto"  # float32, bfloat16, or auto: bfloat16 on a CPU that has instructions for it.
 
 knowledge:
   source: "data/demo/knowledge.csv"  # ConceptNet's assertions dump or a conceptnet-lite database; null needs lambda 0.
@@ -66,3 +67,10 @@ validation:
 evaluate:
   beam_size: 3  # For the test captions.
   tokenizer: "spacy"  # spacy, or ptb for pycocoevalcap's own, which needs Java.
+
+compute:
+  processes: 1  # For features and training, one a GPU. They share each batch.
+  precision: "auto"  # Of training: float32, bfloat16, or auto, as for features.
+  compile: false  # Compile the model's step. Like the next two, it is for GPUs.
+  cuda_graphs: false  # Replay whole updates as CUDA graphs; for one process only.
+  resident_features: false  # Keep the features on the GPU, if they fit in half of its free memory.

@@ -1,8 +1,49 @@
-"""Where tensors live."""
+"""Where tensors live, and what suits each kind of device."""
+
+import ctypes
+import os
+import platform
+from typing import Literal
 
 import torch
+from torch import Tensor
+
+from kgcap.errors import KgcapError
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
 
 
 def pick_device() -> torch.device:
-    """The GPU if there is one. An empty CUDA_VISIBLE_DEVICES forces the CPU."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """This process's GPU if there are any. An empty CUDA_VISIBLE_DEVICES forces the CPU."""
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    index = int(os.environ.get("LOCAL_RANK", 0))
+    if index >= (gpus := torch.cuda.device_count()):
+        raise KgcapError(f"Each process needs a GPU, and there are {gpus}. Start fewer processes.")
+    return torch.device("cuda", index)
+
+
+def shapes_may_vary(tensor: Tensor) -> bool:
+    """A CPU saves work by dropping padding. A GPU would stall to find it, so keeps its shapes."""
+    return tensor.is_cpu
+
+
+def uses_bfloat16(precision: Literal["auto", "float32", "bfloat16"], device: torch.device) -> bool:
+    """`auto` takes it only on a CPU that has instructions for it: on others it is far slower."""
+    if precision == "auto":
+        return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return precision == "bfloat16"
+
+
+def mixed_precision(device: torch.device, bfloat16: bool) -> torch.autocast:
+    # A CUDA graph cannot capture autocast's cache of converted weights.
+    cache = device.type == "cpu"
+    return torch.autocast(device.type, torch.bfloat16, enabled=bfloat16, cache_enabled=cache)
+
+
+def reuse_freed_memory() -> None:
+    """Stop glibc from handing each large tensor back to the system, to fault it in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)

@@ -1,6 +1,5 @@
 """The `kgcap` command. Each subcommand imports what it needs, so that --help is quick."""
 
-import importlib
 import json
 import logging
 from pathlib import Path
@@ -86,26 +85,11 @@ def init(
 @click.option("--split", type=click.Choice(paths.SPLITS), help="For features; all three if absent.")
 def stage(name: str, split: str | None) -> None:
     """Run one stage of the project in this folder, without DVC."""
-    from .links import link_code
-    from .params import load_params
-    from .sources import stage_module
+    from .launch import run_stage
 
     if split and name != "features":
         raise click.UsageError("Only features takes --split.")
-    params = load_params(paths.PARAMS)
-    link_code()
-    run = importlib.import_module(stage_module(name)).run
-    try:
-        if name == "features":
-            for each in [split] if split else paths.SPLITS:
-                run(params, each)
-        else:
-            run(params)
-    except FileNotFoundError as error:
-        raise KgcapError(
-            f"{error}. If an earlier stage writes it, run that stage first, or `dvc repro`. "
-            f"If it is a file of yours, mend its path in {paths.PARAMS}."
-        ) from error
+    run_stage(name, split)
 
 
 @main.command()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kgcap.devices import pick_device
 from kgcap.files import read_json
 from kgcap.knowledge.prior import Knowledge, WordPrior
 from kgcap.models.inputs import PhotoInputs
@@ -16,4 +17,4 @@ from . import paths
 def open_inputs(split: str, knowledge: Knowledge, vocabulary: Vocabulary) -> Iterator[PhotoInputs]:
     with RegionFile(paths.features(split)) as regions:
         objects = read_json(paths.objects(split))
-        yield PhotoInputs(regions, objects, WordPrior(knowledge, vocabulary))
+        yield PhotoInputs(regions, objects, WordPrior(knowledge, vocabulary), pick_device())

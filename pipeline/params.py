@@ -24,6 +24,7 @@ from kgcap.errors import KgcapError
 from kgcap.files import open_text
 
 FilePath = Annotated[Path, Field(strict=False)]
+Precision = Literal["auto", "float32", "bfloat16"]
 
 
 class Section(BaseModel):
@@ -79,8 +80,8 @@ class Text(Section):
 class Embed(Section):
     vectors: FilePath | None = None
     """A word2vec file (binary if named .bin or .bin.gz); null trains on the captions."""
-    epochs: PositiveInt = 5
-    """Passes of word2vec over the training captions."""
+    words: PositiveInt = 3_000_000
+    """word2vec reads the training captions, or a sample of them, until it has seen so many."""
 
 
 class Detectron2(Section):
@@ -108,6 +109,8 @@ class Features(Section):
     """Regions kept of each photo."""
     batch_size: PositiveInt = 8
     """Photos at a time."""
+    precision: Precision = "auto"
+    """float32, bfloat16, or auto: bfloat16 on a CPU that has instructions for it."""
 
     @model_validator(mode="after")
     def _refuse_unused_settings(self) -> Self:
@@ -176,6 +179,25 @@ class Evaluate(Section):
     """spacy, or ptb for pycocoevalcap's own, which needs Java."""
 
 
+class Compute(Section):
+    processes: PositiveInt = 1
+    """For features and training, one a GPU. They share each batch."""
+    precision: Precision = "auto"
+    """Of training: float32, bfloat16, or auto, as for features."""
+    compile: bool = False
+    """Compile the model's step. Like the next two, it is for GPUs."""
+    cuda_graphs: bool = False
+    """Replay whole updates as CUDA graphs; for one process only."""
+    resident_features: bool = False
+    """Keep the features on the GPU, if they fit in half of its free memory."""
+
+    @model_validator(mode="after")
+    def _refuse_graphs_across_processes(self) -> Self:
+        if self.cuda_graphs and self.processes > 1:
+            raise ValueError("cuda_graphs needs 'processes: 1'.")
+        return self
+
+
 class Params(Section):
     format_version: Literal[1] = 1
     """Of this file."""
@@ -195,11 +217,18 @@ class Params(Section):
     scst: Scst = Scst()
     validation: Validation = Validation()
     evaluate: Evaluate = Evaluate()
+    compute: Compute = Compute()
 
     @model_validator(mode="after")
     def _require_knowledge(self) -> Self:
         if self.knowledge_weight and not self.knowledge.source:
             raise ValueError("lambda is above 0, so knowledge.source must name a ConceptNet file.")
+        return self
+
+    @model_validator(mode="after")
+    def _require_work_for_every_process(self) -> Self:
+        if self.compute.processes > min(self.xe.batch_size, self.scst.batch_size):
+            raise ValueError("compute.processes must be at most xe.batch_size and scst.batch_size.")
         return self
 
 

@@ -8,12 +8,16 @@ import pytest
 import torch
 
 from kgcap.models.knowledge_lstm import KnowledgeLstm, LstmConfig
-from kgcap.text.vocabulary import END, PAD, SPECIALS
+from kgcap.text.corpus import Corpus
+from kgcap.text.vocabulary import END, PAD, SPECIALS, Vocabulary
+from kgcap.training.examples import Examples
 
 CHECKOUT = Path(__file__).parent.parent
 FIRST_WORD = len(SPECIALS)
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
 def real_data(name):
@@ -55,6 +59,23 @@ def random_captions(model, rows):
     captions = torch.randint(FIRST_WORD, model.vocabulary_size, (rows, length))
     ends, positions = torch.randint(1, length + 1, (rows, 1)), torch.arange(length)
     return captions.masked_fill(positions == ends, END).masked_fill(positions > ends, PAD)
+
+
+class RandomInputs:
+    def __init__(self, model, count):
+        self.features, self.prior = (p.to(model.word_weights) for p in random_photos(model, count))
+        self.device = self.features.device
+
+    def __len__(self):
+        return len(self.features)
+
+    def batches(self, batches):
+        return ((self.features[list(photos)], self.prior[list(photos)]) for photos in batches)
+
+
+def examples_for(model):
+    photos = [[list("abcd")], [list("efgh"), list("efgh")], [list("hdba")], [list("cgea")]]
+    return Examples(RandomInputs(model, 4), Corpus.encode(photos, Vocabulary(list("abcdefgh"))))
 
 
 def assertion(start, relation, end, weight=1.0):

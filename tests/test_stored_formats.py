@@ -90,10 +90,11 @@ def test_every_key_of_params_yaml_is_read_and_keeps_its_default(tmp_path):
         demo: {train: 320, val: 40, test: 40}
         data: {captions: c, images: i, splits: null, holdout: 0.1}
         text: {vocabulary_size: 8000, min_count: 5}
-        embed: {vectors: null, epochs: 5}
+        embed: {vectors: null, words: 3000000}
         features: {backend: hub, detector: facebook/detr-resnet-50, detector_size: 256,
             detectron2: {weights: null, classes: null, proposals: 300},
-            encoder: facebook/dinov2-small, encoder_size: 224, regions: 36, batch_size: 8}
+            encoder: facebook/dinov2-small, encoder_size: 224, regions: 36, batch_size: 8,
+            precision: auto}
         knowledge: {source: s, objects: 3, min_score: 0.5}
         model: {width: 512, dropout: 0.5, word_attention: prefix, max_length: 16}
         xe: {epochs: 30, batch_size: 16, learning_rate: 5e-4, decay: 0.7, decay_every: 5,
@@ -101,6 +102,8 @@ def test_every_key_of_params_yaml_is_read_and_keeps_its_default(tmp_path):
         scst: {epochs: 20, batch_size: 32, samples: 5, learning_rate: 1e-4}
         validation: {beam_size: 3}
         evaluate: {beam_size: 3, tokenizer: spacy}
+        compute: {processes: 1, precision: auto, compile: false, cuda_graphs: false,
+            resident_features: false}
     """
     (tmp_path / "least.yaml").write_text(least)
     (tmp_path / "every.yaml").write_text(every)

@@ -1,14 +1,18 @@
 """Beam search, batched over photos."""
 
+from collections.abc import Iterator, Sequence
+
 import torch
 from torch import Tensor
-from tqdm import trange
 
+from kgcap import ranks
+from kgcap.devices import shapes_may_vary
 from kgcap.models.inputs import PhotoInputs
 from kgcap.models.interface import CaptionModel, Memory, select_rows
+from kgcap.progress import progress_bar
 from kgcap.text.vocabulary import END, PAD, START
 
-_ROWS_AT_ONCE = 192
+_ROWS_AT_ONCE = {"cpu": 384, "cuda": 3072}
 
 
 @torch.no_grad()
@@ -38,7 +42,7 @@ def beam_search(model: CaptionModel, memory: Memory, beam_size: int) -> Tensor:
         scores = scores.masked_fill(words == END, -torch.inf)
 
         rows = each[:, None] * width + parents
-        if photos.is_cpu:  # Dropping settled photos saves a CPU work, but would stall a GPU.
+        if shapes_may_vary(photos):
             # Scores only fall, so a beam that is behind a finished caption stays behind.
             going = scores.amax(1) > best_scores[photos]
             if not going.any():
@@ -55,11 +59,17 @@ def beam_search(model: CaptionModel, memory: Memory, beam_size: int) -> Tensor:
 
 @torch.no_grad()
 def caption_all(model: CaptionModel, inputs: PhotoInputs, beam_size: int) -> list[list[int]]:
-    """The token ids of every photo's caption. It leaves the model in evaluation mode."""
+    """The token ids of every photo's caption, on the first rank. It turns dropout off."""
     model.eval()
-    photos, batch_size = range(len(inputs)), max(1, _ROWS_AT_ONCE // beam_size)
+    photos, size = range(len(inputs)), max(1, _ROWS_AT_ONCE[inputs.device.type] // beam_size)
+
+    def decode(batches: Sequence[range]) -> Iterator[list[list[int]]]:
+        for features, prior in inputs.batches(batches):
+            yield beam_search(model, model.encode(features, prior), beam_size).tolist()
+
     captions = []
-    for start in trange(0, len(photos), batch_size, desc="decoding", unit="batch", leave=False):
-        memory = inputs.encode(model, photos[start : start + batch_size])
-        captions += beam_search(model, memory, beam_size).tolist()
+    with progress_bar("decoding", len(photos), "photo") as progress:
+        for batch in ranks.map_in_turns(decode, [photos[s : s + size] for s in photos[::size]]):
+            captions += batch
+            progress.update(len(batch))
     return captions

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from kgcap.devices import shapes_may_vary
 from kgcap.models.interface import CaptionModel, Memory, select_rows
 from kgcap.text.vocabulary import END, PAD, START
 
@@ -22,7 +23,7 @@ def roll_out(model: CaptionModel, memory: Memory, photos: Tensor, greedy: Tensor
         chosen = torch.where(greedy[rows], logits.argmax(1), _draw(logits))
         words = chosen.masked_fill((words == END) | (words == PAD), PAD)
         captions[rows, position] = words
-        if photos.is_cpu:  # Dropping finished rows saves a CPU work, but would stall a GPU.
+        if shapes_may_vary(photos):
             going = (words != END).nonzero()[:, 0]
             if len(going) == 0:
                 break

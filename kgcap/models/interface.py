@@ -38,7 +38,11 @@ class CaptionModel(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
-        """Teacher-forced logits [tokens, vocabulary], in the order of captions[captions != PAD]."""
+        """Teacher-forced logits [tokens, vocabulary], for the tokens of `packing.computed`."""
+
+    @abstractmethod
+    def compile_step(self) -> None:
+        """Have torch.compile fuse what runs once a word, in decoding and teacher forcing alike."""
 
 
 def select_rows(state: State, rows: Tensor) -> State:

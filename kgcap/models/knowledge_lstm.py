@@ -10,9 +10,10 @@ from typing import Literal
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence
 
+from kgcap.devices import shapes_may_vary
 from kgcap.models.interface import CaptionModel, Memory, State
+from kgcap.models.packing import pack
 from kgcap.text.vocabulary import PAD, START, UNK
 
 
@@ -29,7 +30,7 @@ class LstmConfig:
 
 
 class KnowledgeLstm(CaptionModel):
-    """Memory is (v, W_v v, the logits' bias). State is (h, m, and the two sums that make s)."""
+    """Memory is (v, 2 W_v v, the logits' bias). State is (h, m, and the two sums that make s)."""
 
     word_weights: Tensor
     """[vocabulary]: f_w of equation 1."""
@@ -49,20 +50,29 @@ class KnowledgeLstm(CaptionModel):
         self.word_gates = nn.Linear(width, 4 * width)  # W and b, for i, f, o and g
         self.recurrent_gates = nn.Linear(2 * width, 4 * width, bias=False)  # U beside Z
         self.output = nn.Linear(width, words)  # M_g
-        self.dropout = nn.Dropout(config.dropout)
         self.register_buffer("word_weights", torch.zeros(words))
         forbidden = torch.zeros(words).index_fill(0, torch.tensor([PAD, START, UNK]), -torch.inf)
         self.register_buffer("forbidden", forbidden, persistent=False)
 
+    @torch.no_grad()
+    def start_from(self, embeddings: Tensor, word_weights: Tensor, counts: Tensor) -> None:
+        """Take in what the text alone tells: word2vec, TF-IDF, and how common each token is."""
+        self.embedding.weight.copy_(embeddings)
+        self.word_weights.copy_(word_weights)
+        smoothed = counts[: self.vocabulary_size] + 1
+        self.output.bias.copy_((smoothed / smoothed.sum()).log())
+
     def encode(self, features: Tensor, prior: Tensor) -> Memory:
         # Standardised, so that one learning rate suits every detector's and encoder's scale.
         features = F.layer_norm(features.to(prior.dtype), features.shape[-1:])
-        v = self.dropout(self.project_regions(features).relu())
-        return v, self.attend_regions(v), self.config.knowledge_weight * prior + self.forbidden
+        v = self._dropout(self.project_regions(features).relu())
+        keys = F.linear(v, 2 * self.attend_regions.weight)
+        return v, keys, self.config.knowledge_weight * prior + self.forbidden
 
     def start(self, memory: Memory, photos: Tensor) -> State:
-        v, _, _ = memory
-        h, m = self.initial_state(v.mean(1)).tanh().index_select(0, photos).chunk(2, -1)
+        v, _, bias = memory
+        initial = self.initial_state(v.mean(1)).to(bias.dtype).tanh()
+        h, m = initial.index_select(0, photos).chunk(2, -1)
         return h, m, torch.zeros_like(h), torch.zeros_like(h[:, :1])
 
     def step(
@@ -72,23 +82,15 @@ class KnowledgeLstm(CaptionModel):
         x, weight = self._embed(words)
         weighted_sum, weight_sum = weighted_sum + weight * x, weight_sum + weight
         s = weighted_sum / weight_sum  # Equations 2 and 3, over the words so far.
-        h, m = self._recur(memory, photos, self.word_gates(self.dropout(x)), s, h, m)
+        h, m = self._recur(memory, photos, self.word_gates(self._dropout(x)), s, h, m)
         return self._logits(memory, photos, h), (h, m, weighted_sum, weight_sum)
 
     def forward(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
-        rows, length = captions.shape
+        order, counts, places = pack(captions)
         words = F.pad(captions[:, :-1], (1, 0), value=START)
-        # Each real token's place, step by step with the longest captions first: no padding is run.
-        places, active, order, _ = pack_padded_sequence(
-            torch.arange(rows * length, device=captions.device).view(rows, length),
-            (captions != PAD).sum(1).cpu(),
-            batch_first=True,
-            enforce_sorted=False,
-        )
-        counts = active.tolist()
         x, weight = self._embed(words)
         s = self._word_contexts(x, weight, captions).flatten(0, 1).index_select(0, places)
-        gates = self.word_gates(self.dropout(x.flatten(0, 1).index_select(0, places)))
+        gates = self.word_gates(self._dropout(x.flatten(0, 1).index_select(0, places)))
 
         by_length = photos[order]
         h, m, _, _ = self.start(memory, by_length)
@@ -98,7 +100,19 @@ class KnowledgeLstm(CaptionModel):
             hidden.append(h)
         places, by_caption = places.sort()
         h = torch.cat(hidden).index_select(0, by_caption)
-        return self._logits(memory, photos[places // length], h)
+        return self._logits(memory, photos[places // captions.shape[1]], h)
+
+    def compile_step(self) -> None:
+        # Rows come and go, and each count of them would otherwise be compiled anew.
+        for name in ("step", "_recur"):
+            setattr(self, name, torch.compile(getattr(self, name), fullgraph=True, dynamic=True))
+
+    def _dropout(self, values: Tensor) -> Tensor:
+        """As nn.Dropout, whose Bernoulli draws take a CPU four times as long as uniform ones."""
+        if not (self.training and (rate := self.config.dropout)):
+            return values
+        kept = torch.rand(values.shape, device=values.device).ge_(rate)
+        return values * kept.div_(1 - rate).to(values.dtype)
 
     def _embed(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """x, and exp(delta) of equations 1 and 2."""
@@ -119,20 +133,24 @@ class KnowledgeLstm(CaptionModel):
         query = h if self.config.word_attention == "none" else s * h  # Equation 4.
         c = self._visual_context(memory, photos, query)
         gates = torch.addmm(word_gates, torch.cat([c, h], 1), self.recurrent_gates.weight.T)
-        switches, g = gates.split(3 * self.config.width, 1)
+        switches, g = gates.to(m.dtype).split(3 * self.config.width, 1)
         i, f, o = switches.sigmoid().chunk(3, 1)  # Equations 8 to 10.
         m = f * m + i * g.tanh()  # Equations 11, with tanh for the paper's sigmoid, and 12.
         return o * m.tanh(), m  # Equation 13.
 
     def _visual_context(self, memory: Memory, photos: Tensor, query: Tensor) -> Tensor:
         v, keys, _ = memory
-        mixed = keys.index_select(0, photos).add_(self.attend_hidden(query)[:, None]).tanh_()
-        alpha = (mixed @ self.attend_score.weight[0]).softmax(1)  # Equations 5 and 6.
-        # Equation 7. embedding_bag weighs a photo's regions in place, with no copy for each row.
+        # Equations 5 and 6. tanh(z) is 2 sigmoid(2z) - 1, which a CPU finds three times as fast,
+        # and softmax is blind to the 1.
+        doubled = keys.index_select(0, photos).add_(2 * self.attend_hidden(query)[:, None])
+        alpha = (doubled.sigmoid_() @ (2 * self.attend_score.weight[0])).softmax(1).to(v.dtype)
+        if not shapes_may_vary(photos):
+            return (alpha[:, None] @ v.index_select(0, photos))[:, 0]  # Equation 7.
+        # The same, but embedding_bag weighs a photo's regions in place, with no copy for each row.
         regions = photos[:, None] * v.shape[1] + torch.arange(v.shape[1], device=v.device)
         return F.embedding_bag(regions, v.flatten(0, 1), mode="sum", per_sample_weights=alpha)
 
     def _logits(self, memory: Memory, photos: Tensor, h: Tensor) -> Tensor:
         """Equations 14 and 15: the one place where knowledge enters."""
         _, _, bias = memory
-        return self.output(self.dropout(h)).add_(bias.index_select(0, photos))
+        return self.output(self._dropout(h)).to(bias.dtype).add_(bias.index_select(0, photos))

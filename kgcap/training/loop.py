@@ -1,64 +1,66 @@
-"""What XE and SCST share: an epoch of updates, and keeping the best epoch."""
+"""What XE and SCST share: epochs of updates, and keeping the best epoch."""
 
 import logging
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
+from kgcap import ranks
 from kgcap.errors import KgcapError
-from kgcap.models.inputs import PhotoInputs
-from kgcap.models.interface import CaptionModel, Memory
-from kgcap.text.corpus import Corpus
+from kgcap.models.interface import CaptionModel
+from kgcap.progress import progress_bar
+from kgcap.training.examples import Examples
+from kgcap.training.updates import Updater
 
 Figures = dict[str, float]
-Objective = Callable[[Memory, Tensor], dict[str, Tensor]]
-"""From a batch's memory and references [photos, captions, length] to "loss" and other figures."""
 
 log = logging.getLogger(__name__)
 _UPDATES_BETWEEN_READS = 10  # Reading a figure waits for the device.
 
 
 @dataclass(frozen=True)
-class Examples:
-    inputs: PhotoInputs
-    references: Corpus
+class Schedule:
+    epochs: int
+    batch_size: int
+    """Photos an update, over all ranks."""
+    learning_rate: float
+    decay: float = 1.0
+    decay_every: int = 1
+    seed: int = 0
+    """Of the photos' order, which every rank must draw alike."""
 
-    def __post_init__(self) -> None:
-        if len(self.inputs) != len(self.references):
-            raise KgcapError(
-                "The features and the tokens are of different photos. Run `dvc repro`."
-            )
 
-
-def run_epoch(
-    model: CaptionModel,
-    examples: Examples,
-    objective: Objective,
-    optimizer: torch.optim.Optimizer,
-    batch_size: int,
+def run_epochs(
     title: str,
-) -> Figures:
-    """Update once on each batch of shuffled photos, and return the objective's mean figures."""
-    batches = torch.randperm(len(examples.inputs)).split(batch_size)
-    totals: dict[str, Tensor] = {}
-    with tqdm(batches, desc=title, unit="batch", leave=False) as progress:
-        for update, batch in enumerate(progress, 1):
-            photos = batch.tolist()
-            memory = examples.inputs.encode(model, photos)
-            references = torch.from_numpy(examples.references.padded(photos))
-            figures = objective(memory, references.to(memory[0].device))
-            optimizer.zero_grad()
-            figures["loss"].backward()
-            optimizer.step()
+    updater: Updater,
+    examples: Examples,
+    schedule: Schedule,
+    before_each: Callable[[], object],
+) -> Iterator[Figures]:
+    """Yield each epoch's mean figures."""
+    rates = torch.optim.lr_scheduler.StepLR(updater.optimizer, schedule.decay_every, schedule.decay)
+    shuffler = torch.Generator().manual_seed(schedule.seed)
+    updates = math.ceil(len(examples) / schedule.batch_size)
+    for epoch in range(1, schedule.epochs + 1):
+        before_each()
+        results = (updater(*batch) for batch in examples.shuffled(schedule.batch_size, shuffler))
+        figures = _mean_figures(f"{title} epoch {epoch}", results, updates)
+        yield figures | {"learning_rate": float(rates.get_last_lr()[0])}
+        rates.step()
 
-            totals = {name: totals.get(name, 0) + value.detach() for name, value in figures.items()}
-            if update % _UPDATES_BETWEEN_READS == 0 or update == len(batches):
-                means = {name: total.item() / update for name, total in totals.items()}
+
+def _mean_figures(title: str, results: Iterable[dict[str, Tensor]], updates: int) -> Figures:
+    totals: dict[str, Tensor] = {}
+    with progress_bar(title, updates, "batch") as progress:
+        for update, figures in enumerate(results, 1):
+            totals = {name: totals.get(name, 0) + value for name, value in figures.items()}
+            progress.update()
+            if update % _UPDATES_BETWEEN_READS == 0 or update == updates:
+                means = {name: ranks.mean(total).item() / update for name, total in totals.items()}
                 if not math.isfinite(means["loss"]):
                     raise KgcapError(
                         f"{title}: the loss became {means['loss']} by update {update}. "

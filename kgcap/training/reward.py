@@ -64,7 +64,7 @@ class CiderReward:
         lengths, reference_lengths = (candidates != PAD).sum(-1), (references != PAD).sum(-1)
         gaps = lengths[:, :, None] - reference_lengths[:, None]
         penalised = similarity * torch.exp(-(gaps**2) / (2 * _SIGMA**2))
-        return 10 * penalised.sum(-1) / (reference_lengths > 0).sum(-1, keepdim=True)
+        return 10 * penalised.sum(-1) / (reference_lengths > 0).sum(-1, keepdim=True).clamp(min=1)
 
     def _vectors(self, grams: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each position's count and squared idf, and the norm of each order's TF-IDF vector."""

@@ -7,11 +7,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from kgcap import ranks
 from kgcap.decoding.sampling import roll_out
 from kgcap.models.interface import CaptionModel, Memory
+from kgcap.models.packing import computed
 from kgcap.text.vocabulary import PAD
-from kgcap.training.loop import Examples, Figures, run_epoch
+from kgcap.training.examples import Examples
+from kgcap.training.loop import Figures, Schedule, run_epochs
 from kgcap.training.reward import CiderReward
+from kgcap.training.updates import Speedups, Updater
 
 
 def scst_objective(
@@ -19,36 +23,36 @@ def scst_objective(
 ) -> dict[str, Tensor]:
     """Raise the samples that beat their photo's greedy caption, and lower the rest."""
     rows = torch.arange(len(references) * (1 + samples), device=references.device)
-    photos, greedy = rows // (1 + samples), rows % (1 + samples) == 0
-    captions = roll_out(model, memory, photos, greedy)
-    rewards = reward(captions.unflatten(0, (-1, 1 + samples)), references)
-    advantages = (rewards[:, 1:] - rewards[:, :1]).flatten()
+    photos, is_greedy = rows // (1 + samples), rows % (1 + samples) == 0
+    captions = roll_out(model, memory, photos, is_greedy).unflatten(0, (-1, 1 + samples))
+    rewards = reward(captions, references)
+    advantages = (rewards[:, 1:] - rewards[:, :1]).reshape(-1, 1)
 
     # Only tokens that were really drawn get a gradient: no end token is added to a cut-off sample.
-    sampled = captions[~greedy]
-    drawn = sampled != PAD
-    logits = model(memory, photos[~greedy], sampled)
-    surprise = F.cross_entropy(logits, sampled[drawn], reduction="none")
-    loss = (advantages[:, None].expand_as(sampled)[drawn] * surprise).sum() / len(sampled)
-    return {
-        "loss": loss,
-        "sampled_reward": rewards[:, 1:].mean(),
-        "greedy_reward": rewards[:, 0].mean(),
+    # A sample with no advantage has no gradient, so it is not worth computing.
+    sampled = captions[:, 1:].flatten(0, 1).masked_fill(advantages == 0, PAD)
+    logits = model(memory, rows[: len(sampled)] // samples, sampled)
+    drawn = computed(sampled, sampled)
+    surprise = F.cross_entropy(logits, drawn, ignore_index=PAD, reduction="none")
+    totals = {
+        "loss": (computed(advantages.expand_as(sampled), sampled) * surprise).sum() / samples,
+        "sampled_reward": rewards[:, 1:].sum() / samples,
+        "greedy_reward": rewards[:, 0].sum(),
     }
+    photo_count = ranks.mean((references[:, 0, 0] != PAD).sum().to(rewards.dtype))
+    return {name: total / photo_count for name, total in totals.items()}
 
 
 def scst_epochs(
     model: CaptionModel,
     examples: Examples,
     reward: CiderReward,
-    epochs: int,
-    batch_size: int,
     samples: int,
-    learning_rate: float,
+    schedule: Schedule,
+    speedups: Speedups,
 ) -> Iterator[Figures]:
     """Train for one more epoch each time that the next figures are asked for."""
-    optimizer = torch.optim.Adam(model.parameters(), learning_rate, fused=True)
     objective = partial(scst_objective, model, reward, samples)
-    for epoch in range(1, epochs + 1):
-        model.eval()  # With dropout, the gradient would be of another policy than drew the samples.
-        yield run_epoch(model, examples, objective, optimizer, batch_size, f"SCST epoch {epoch}")
+    updater = Updater(model, objective, schedule.learning_rate, speedups)
+    # With dropout, the gradient would be of another policy than drew the samples.
+    return run_epochs("SCST", updater, examples, schedule, before_each=model.eval)

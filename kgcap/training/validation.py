@@ -2,16 +2,23 @@
 
 from collections.abc import Iterable
 
+from kgcap import ranks
 from kgcap.decoding.beam import caption_all
 from kgcap.metrics.overlap import bleu, cider
 from kgcap.models.interface import CaptionModel
+from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import before_end
-from kgcap.training.loop import Examples, Figures
+from kgcap.training.examples import Examples
+from kgcap.training.loop import Figures
 
 
 def validation_scores(examples: Examples, beam_size: int, model: CaptionModel) -> Figures:
-    corpus = examples.references
-    candidates = [_as_text(ids) for ids in caption_all(model, examples.inputs, beam_size)]
+    captions = caption_all(model, examples.inputs, beam_size)
+    return ranks.from_first(lambda: _scores(captions, examples.references))
+
+
+def _scores(captions: list[list[int]], corpus: Corpus) -> Figures:
+    candidates = [_as_text(ids) for ids in captions]
     references = [[_as_text(ids) for ids in corpus.captions(p)] for p in range(len(corpus))]
     return {"Bleu_4": bleu(candidates, references)[3], "CIDEr": cider(candidates, references)}
 

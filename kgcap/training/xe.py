@@ -7,37 +7,30 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from kgcap import ranks
 from kgcap.models.interface import CaptionModel, Memory
+from kgcap.models.packing import computed
 from kgcap.text.vocabulary import PAD, UNK
-from kgcap.training.loop import Examples, Figures, run_epoch
+from kgcap.training.examples import Examples
+from kgcap.training.loop import Figures, Schedule, run_epochs
+from kgcap.training.updates import Speedups, Updater
 
 
 def xe_objective(model: CaptionModel, memory: Memory, references: Tensor) -> dict[str, Tensor]:
     """The mean loss of a token. An unknown word is read, but is never an answer to learn."""
-    is_caption = references[..., 0] != PAD
-    photos = is_caption.nonzero()[:, 0]
     # A caption that is cut off loses its end token, or the model would learn to stop mid-phrase.
-    captions = references[is_caption][:, : model.max_length]
-    captions = captions.masked_fill(captions >= model.vocabulary_size, UNK)
-    logits = model(memory, photos, captions)
-    return {"loss": F.cross_entropy(logits, captions[captions != PAD], ignore_index=UNK)}
+    captions = references.flatten(0, 1)[:, : model.max_length]
+    photos = torch.arange(len(captions), device=captions.device) // references.shape[1]
+    unknown = captions >= model.vocabulary_size
+    logits = model(memory, photos, captions.masked_fill(unknown, UNK))
+    answers = computed(captions.masked_fill(unknown, PAD), captions)
+    total = F.cross_entropy(logits, answers, ignore_index=PAD, reduction="sum")
+    return {"loss": total / ranks.mean((answers != PAD).sum().to(total.dtype))}
 
 
 def xe_epochs(
-    model: CaptionModel,
-    examples: Examples,
-    epochs: int,
-    batch_size: int,
-    learning_rate: float,
-    decay: float,
-    decay_every: int,
+    model: CaptionModel, examples: Examples, schedule: Schedule, speedups: Speedups
 ) -> Iterator[Figures]:
     """Train for one more epoch each time that the next figures are asked for."""
-    optimizer = torch.optim.Adam(model.parameters(), learning_rate, fused=True)
-    schedule = torch.optim.lr_scheduler.StepLR(optimizer, decay_every, decay)
-    objective = partial(xe_objective, model)
-    for epoch in range(1, epochs + 1):
-        model.train()
-        figures = run_epoch(model, examples, objective, optimizer, batch_size, f"XE epoch {epoch}")
-        yield figures | {"learning_rate": optimizer.param_groups[0]["lr"]}
-        schedule.step()
+    updater = Updater(model, partial(xe_objective, model), schedule.learning_rate, speedups)
+    return run_epochs("XE", updater, examples, schedule, before_each=model.train)

@@ -19,7 +19,9 @@ _BATCH_NORM_EPSILON = 1e-5  # Fixed in DetrFrozenBatchNorm2d.forward.
 class Detr:
     """Keeps the queries with the best scores, however low, so a blank photo has regions too."""
 
-    def __init__(self, name: str, size: int, regions: int, device: torch.device) -> None:
+    def __init__(
+        self, name: str, size: int, regions: int, device: torch.device, bfloat16: bool = False
+    ) -> None:
         self._model = HubModel(AutoModelForObjectDetection, name, device)
         config = self._model.network.config
         if config.model_type != "detr":
@@ -33,18 +35,21 @@ class Detr:
         self._count = regions
         self._backbone = self._model.network.model.backbone
         _fold_batch_norms(self._backbone)
+        if bfloat16:
+            self._model.use_bfloat16()
 
     def __call__(self, pixels: Tensor) -> Regions:
         grids: list[Tensor] = []
 
         def keep_last_grid(_module: nn.Module, _inputs: Any, grids_and_masks: Any) -> None:
-            grids.append(grids_and_masks[-1][0])
+            grids.append(grids_and_masks[-1][0].float())
 
         with self._backbone.register_forward_hook(keep_last_grid):
             output = self._model(pixels)
-        scores, classes = output.logits.softmax(-1)[..., :-1].max(-1)  # The last is "no object".
+        logits, boxes = output.logits.float(), output.pred_boxes.float()
+        scores, classes = logits.softmax(-1)[..., :-1].max(-1)  # The last is "no object".
         scores, best = scores.topk(self._count)
-        centres, sides = output.pred_boxes.take_along_dim(best[..., None], 1).chunk(2, -1)
+        centres, sides = boxes.take_along_dim(best[..., None], 1).chunk(2, -1)
         boxes = torch.cat([centres - sides / 2, centres + sides / 2], -1).clamp(0, 1)
         return Regions(pool_boxes(grids[0], boxes), boxes, classes.gather(1, best), scores)
 

@@ -30,6 +30,7 @@ class FasterRcnn:
         regions: int,
         proposals: int,
         device: torch.device,
+        bfloat16: bool = False,
     ) -> None:
         if importlib.util.find_spec("detectron2") is None:
             raise KgcapError(f"detectron2 is not installed. Install it with:\n  {INSTALL_COMMAND}")

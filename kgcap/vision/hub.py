@@ -4,8 +4,9 @@ from typing import Any
 
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 
+from kgcap.devices import mixed_precision
 from kgcap.errors import KgcapError, some
 
 
@@ -31,7 +32,16 @@ class HubModel:
         self.network = model.eval().to(device, memory_format=torch.channels_last)
         self._mean = torch.tensor(processor.image_mean, device=device).view(3, 1, 1)
         self._std = torch.tensor(processor.image_std, device=device).view(3, 1, 1)
+        self._bfloat16 = False
+
+    def use_bfloat16(self) -> None:
+        """Multiply in bfloat16. Sums between layers, and norms, stay in float32."""
+        self._bfloat16 = True
+        for layer in self.network.modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d):
+                layer.bfloat16()  # Once, where autocast would convert them for every batch.
 
     def __call__(self, pixels: Tensor) -> Any:
         scaled = pixels.to(self._mean.device) / 255
-        return self.network(pixel_values=(scaled - self._mean) / self._std)
+        with mixed_precision(scaled.device, self._bfloat16):
+            return self.network(pixel_values=(scaled - self._mean) / self._std)

@@ -1,7 +1,7 @@
 """Decoding photos into square batches of pixels."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from kgcap.errors import KgcapError
+from kgcap.prefetch import prefetch
 
 
 def load_photo(path: Path, smallest: int) -> Image.Image:
@@ -30,7 +31,7 @@ def load_photo(path: Path, smallest: int) -> Image.Image:
 
 
 def load_batches(
-    paths: Sequence[Path], sizes: Sequence[int], batch_size: int
+    batches: Sequence[Sequence[Path]], sizes: Sequence[int]
 ) -> Iterator[dict[int, Tensor]]:
     """Yield each batch at every size, as uint8 [photos, 3, size, size] in channels-last order.
 
@@ -42,12 +43,10 @@ def load_batches(
         photo = load_photo(path, max(sizes))
         return {s: np.asarray(photo.resize((s, s), Image.Resampling.BICUBIC)) for s in set(sizes)}
 
-    with ThreadPoolExecutor() as pool:
-        coming = pool.map(decode, paths[:batch_size])
-        for end in range(batch_size, len(paths) + batch_size, batch_size):
-            decoded = list(coming)
-            coming = pool.map(decode, paths[end : end + batch_size])
-            yield {
-                size: torch.from_numpy(np.stack([d[size] for d in decoded])).permute(0, 3, 1, 2)
-                for size in sizes
-            }
+    photos = prefetch(decode, chain.from_iterable(batches), ahead=max(map(len, batches), default=0))
+    for batch in batches:
+        decoded = list(islice(photos, len(batch)))
+        yield {
+            size: torch.from_numpy(np.stack([d[size] for d in decoded])).permute(0, 3, 1, 2)
+            for size in sizes
+        }

@@ -61,7 +61,8 @@ class RegionFile:
         self.names: list[str] = self._file["names"].asstr()[:].tolist()
         self.class_names: list[str] = self._file["class_names"].asstr()[:].tolist()
         self.settings: dict[str, Any] = json.loads(self._file.attrs["settings"])
-        self.width: int = self._features.shape[-1]
+        self.shape: tuple[int, int, int] = self._features.shape
+        """Of the features: photos, regions and width."""
 
     def features(self, photos: Iterable[int]) -> Tensor:
         """float16 [photos, regions, width]"""

@@ -1,8 +1,11 @@
-"""Extract one split's regions to HDF5."""
+"""Extract the photos' regions, to one HDF5 file a split."""
+
+from collections.abc import Sequence
 
 import torch
 
-from kgcap.devices import pick_device
+from kgcap import ranks
+from kgcap.devices import pick_device, uses_bfloat16
 from kgcap.files import read_json
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
@@ -15,24 +18,29 @@ from .. import paths
 from ..params import Features, Params
 
 
-def run(params: Params, split: str) -> None:
+def run(params: Params, splits: Sequence[str]) -> None:
     settings, device = params.features, pick_device()
-    names = list(read_json(paths.photos(split)))
-    detector = _build_detector(settings, device)
-    encoder = Encoder(settings.encoder, settings.encoder_size, device) if settings.encoder else None
-    photos = [params.data.images / name for name in names]
-    write_regions(
-        paths.features(split),
-        names,
-        detector.class_names,
-        settings.model_dump(mode="json", exclude={"batch_size"}),
-        extract_regions(photos, detector, encoder, settings.batch_size),
-    )
+    names = {split: list(read_json(paths.photos(split))) for split in splits}
+    bfloat16 = uses_bfloat16(settings.precision, device)
+    detector, encoder = _build_detector(settings, device, bfloat16), None
+    if settings.encoder:
+        encoder = Encoder(settings.encoder, settings.encoder_size, device, bfloat16)
+    stored = settings.model_dump(mode="json", exclude={"batch_size"})
+    stored["precision"] = "bfloat16" if bfloat16 else "float32"
+    for split in splits:
+        photos = [params.data.images / name for name in names[split]]
+        regions = extract_regions(photos, detector, encoder, settings.batch_size)
+        if ranks.rank():
+            list(regions)  # They go to the first rank.
+        else:
+            write_regions(
+                paths.features(split), names[split], detector.class_names, stored, regions
+            )
 
 
-def _build_detector(settings: Features, device: torch.device) -> Detector:
+def _build_detector(settings: Features, device: torch.device, bfloat16: bool) -> Detector:
     if settings.backend == "hub":
-        return Detr(settings.detector, settings.detector_size, settings.regions, device)
+        return Detr(settings.detector, settings.detector_size, settings.regions, device, bfloat16)
     return FasterRcnn(
         settings.detector,
         settings.detectron2.weights,
@@ -41,4 +49,5 @@ def _build_detector(settings: Features, device: torch.device) -> Detector:
         settings.regions,
         settings.detectron2.proposals,
         device,
+        bfloat16,
     )

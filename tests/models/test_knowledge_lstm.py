@@ -107,3 +107,18 @@ def test_a_step_is_pure_and_never_reads_a_value():
     memory, state = (tuple(part.to("meta") for part in parts) for parts in (memory, state))
     logits, _ = model.to("meta").step(memory, PHOTOS.to("meta"), state, words.to("meta"))
     assert logits.shape == (len(PHOTOS), model.vocabulary_size)
+
+
+def test_dropout_keeps_its_share_and_the_mean():
+    model = tiny_model(dropout=0.3)
+    features, prior = random_photos(model, 4000)
+    whole, dropped = (model.train(mode).encode(features, prior)[0] for mode in (False, True))
+    kept = dropped != 0
+    assert kept.sum() / (whole != 0).sum() == pytest.approx(0.7, abs=0.01)
+    assert_close(dropped[kept], whole[kept] / 0.7, rtol=1e-6, atol=0)
+
+
+def test_a_new_model_favours_common_words():
+    model = tiny_model(vocabulary_size=6)
+    model.start_from(torch.ones(6, 8), torch.ones(6), torch.tensor([0, 0, 3, 0, 9, 2, 50]))
+    assert (20 * model.output.bias.exp()).tolist() == pytest.approx([1, 1, 4, 1, 10, 3])

@@ -3,30 +3,14 @@ import torch
 from torch.testing import assert_close
 
 from kgcap.errors import KgcapError
-from kgcap.text.corpus import Corpus
-from kgcap.text.vocabulary import END, PAD, START, UNK, Vocabulary
-from kgcap.training.loop import Examples, keep_best_epoch
+from kgcap.text.vocabulary import END, PAD, START, UNK
+from kgcap.training.loop import Schedule, keep_best_epoch
 from kgcap.training.reward import CiderReward
 from kgcap.training.scst import scst_epochs, scst_objective
+from kgcap.training.updates import Speedups
 from kgcap.training.validation import validation_scores
 from kgcap.training.xe import xe_epochs, xe_objective
-from support import random_photos, tiny_model
-
-
-class Inputs:
-    def __init__(self, model, count):
-        self.features, self.prior = random_photos(model, count)
-
-    def __len__(self):
-        return len(self.features)
-
-    def encode(self, model, photos):
-        return model.encode(self.features[list(photos)], self.prior[list(photos)])
-
-
-def examples_for(model):
-    photos = [[list("abcd")], [list("efgh"), list("efgh")], [list("hdba")], [list("cgea")]]
-    return Examples(Inputs(model, 4), Corpus.encode(photos, Vocabulary(list("abcdefgh"))))
+from support import examples_for, random_photos, tiny_model
 
 
 def stepwise_log_probabilities(model, memory, photo, caption):
@@ -56,7 +40,7 @@ def test_xe_learns_its_captions_on_its_schedule():
     model = tiny_model(width=16)
     examples = examples_for(model)
     assert validation_scores(examples, 3, model)["Bleu_4"] < 0.1
-    history = list(xe_epochs(model, examples, 90, 2, 0.02, decay=0.5, decay_every=40))
+    history = list(xe_epochs(model, examples, Schedule(90, 2, 0.02, 0.5, 40), Speedups()))
     assert [history[n]["learning_rate"] for n in (0, 39, 40, 80)] == [0.02, 0.02, 0.01, 0.005]
     assert validation_scores(examples, 3, model) == pytest.approx({"Bleu_4": 1, "CIDEr": 10})
 
@@ -67,10 +51,10 @@ def test_the_scst_gradient_is_equation_18_over_the_drawn_tokens_only(seed):
     memory = model.encode(*random_photos(model, 2))
 
     def reward(captions, _references):
-        seen.update(captions=captions, rewards=torch.rand(captions.shape[:2], dtype=torch.double))
+        seen.update(captions=captions, rewards=torch.randint(4, captions.shape[:2]).double())
         return seen["rewards"]
 
-    loss = scst_objective(model, reward, 40, memory, torch.zeros(2, 1, 1))["loss"]
+    loss = scst_objective(model, reward, 40, memory, torch.ones(2, 1, 1))["loss"]
     assert set((seen["captions"] == END).any(-1).flatten().tolist()) == {True, False}
     expected = 0
     for photo, (captions, rewards) in enumerate(zip(*seen.values(), strict=True)):
@@ -86,7 +70,8 @@ def test_scst_raises_the_sampled_reward():
     model = tiny_model(width=16)
     examples = examples_for(model)
     reward = CiderReward.from_corpus(examples.references)
-    history = [e["sampled_reward"] for e in scst_epochs(model, examples, reward, 60, 4, 16, 0.01)]
+    epochs = scst_epochs(model, examples, reward, 16, Schedule(60, 4, 0.01), Speedups())
+    history = [epoch["sampled_reward"] for epoch in epochs]
     assert sum(history[-5:]) > 1.5 * sum(history[:5])
 
 
@@ -95,7 +80,7 @@ def test_a_loss_of_nan_stops_training():
     examples = examples_for(model)
     examples.inputs.features[0] = torch.nan
     with pytest.raises(KgcapError, match="XE epoch 1: the loss became nan"):
-        list(xe_epochs(model, examples, 2, 2, 0.01, 1, 1))
+        list(xe_epochs(model, examples, Schedule(2, 2, 0.01), Speedups()))
 
 
 @pytest.mark.parametrize(("patience", "ran", "kept"), [(2, 4, 2), (3, 6, 5), (None, 6, 5)])

@@ -54,7 +54,7 @@ def test_detections_are_the_librarys_own(detector, photo_paths):
 
 @torch.no_grad()
 def test_a_region_is_its_mean_patch_then_the_class_token(encoder, photo_paths):
-    (pixels,) = load_batches(photo_paths[:1], [224], 1)
+    (pixels,) = load_batches([photo_paths[:1]], [224])
     ours = encoder(pixels[224], torch.tensor([[[0.5, 0.0, 1.0, 0.25]]]))[0, 0]
     processor = transformers.AutoImageProcessor.from_pretrained(DINO)
     inputs = processor(

@@ -33,13 +33,13 @@ def test_an_empty_or_cut_short_photo_is_named(tmp_path, photo_paths, kept):
     content = photo_paths[0].read_bytes()
     (tmp_path / "cut.png").write_bytes(content[: int(kept * len(content))])
     with pytest.raises(KgcapError, match=r"cut\.png cannot be read"):
-        list(load_batches([tmp_path / "cut.png"], [32], 2))
+        list(load_batches([[tmp_path / "cut.png"]], [32]))
 
 
 def test_batches_keep_the_order(tmp_path):
     paths = [tmp_path / f"{shade}.png" for shade in range(5)]
     for shade, path in enumerate(paths):
         Image.new("L", (9, 5), shade).save(path)
-    batches = list(load_batches(paths, [4, 6], batch_size=2))
+    batches = list(load_batches([paths[:2], paths[2:4], paths[4:]], [4, 6]))
     assert [batch[4][:, 0, 0, 0].tolist() for batch in batches] == [[0, 1], [2, 3], [4]]
     assert batches[0][6].shape == (2, 3, 6, 6)

@@ -19,7 +19,7 @@ def test_round_trip(tmp_path):
     features = torch.arange(30.0).view(3, 2, 5)
     write_regions(tmp_path / "f.h5", NAMES, ["cat", "dog"], {"regions": 2}, batches(features))
     with RegionFile(tmp_path / "f.h5") as file:
-        assert (file.names, file.class_names, file.width) == (NAMES, ["cat", "dog"], 5)
+        assert (file.names, file.class_names, file.shape[-1]) == (NAMES, ["cat", "dog"], 5)
         assert file.settings == {"regions": 2}
         assert torch.equal(file.features([2, 0]).float(), features[[2, 0]])
         assert [part.tolist() for part in file.detections()] == [[[1, 1]] * 3, [[0.5, 0.5]] * 3]

@@ -1,0 +1,21 @@
+"""Reading ahead, so that a device never waits for the disk."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+def prefetch(read: Callable[[Key], Value], keys: Iterable[Key], ahead: int) -> Iterator[Value]:
+    """Yield `read` of each key in order, while threads read up to `ahead` more."""
+    with ThreadPoolExecutor() as pool:
+        coming: deque[Future[Value]] = deque()
+        for key in keys:
+            coming.append(pool.submit(read, key))
+            if len(coming) > ahead:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()

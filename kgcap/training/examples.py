@@ -1,0 +1,44 @@
+"""A split's photos with their reference captions, in shuffled batches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from kgcap import ranks
+from kgcap.errors import KgcapError
+from kgcap.models.inputs import PhotoInputs
+from kgcap.text.corpus import Corpus
+from kgcap.text.vocabulary import PAD
+
+_LENGTH_STEP = 8  # Each shape of batch needs a CUDA graph of its own, so there must be few.
+
+
+@dataclass(frozen=True)
+class Examples:
+    inputs: PhotoInputs
+    references: Corpus
+
+    def __post_init__(self) -> None:
+        if len(self.inputs) != len(self.references):
+            raise KgcapError(
+                "The features and the tokens are of different photos. Run `dvc repro`."
+            )
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def shuffled(
+        self, batch_size: int, shuffler: torch.Generator
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """This rank's share of each batch: features, p_k, references [photos, captions, length]."""
+        batches = torch.randperm(len(self), generator=shuffler).split(batch_size)
+        shares = [ranks.own_share(batch.tolist()) for batch in batches]
+        # A rank that is left with no photo must still take part. It gets one with no references.
+        inputs = self.inputs.batches(share or [0] for share in shares)
+        for share, (features, prior) in zip(shares, inputs, strict=True):
+            padded = torch.as_tensor(self.references.padded(share) if share else [[[PAD]]])
+            references = F.pad(padded, (0, -padded.shape[-1] % _LENGTH_STEP), value=PAD)
+            yield features, prior, references.to(features.device, non_blocking=True)

@@ -1,0 +1,67 @@
+"""One Adam update on a batch: alone, across ranks, or replayed as a CUDA graph."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from kgcap import ranks
+from kgcap.devices import mixed_precision
+from kgcap.models.interface import CaptionModel, Memory
+from kgcap.training.graphs import Graphed
+
+Objective = Callable[[Memory, Tensor], dict[str, Tensor]]
+"""From a batch's memory and references [photos, captions, length] to "loss" and other figures.
+
+Each figure's mean over the ranks is that of the whole batch.
+"""
+
+
+@dataclass(frozen=True)
+class Speedups:
+    bfloat16: bool = False
+    compile: bool = False
+    cuda_graphs: bool = False
+
+
+class Updater:
+    def __init__(
+        self, model: CaptionModel, objective: Objective, learning_rate: float, speedups: Speedups
+    ) -> None:
+        device, graphs = next(model.parameters()).device, speedups.cuda_graphs
+        # A graph would keep a float for ever, where a schedule can overwrite a tensor.
+        rate = torch.tensor(learning_rate, device=device) if graphs else learning_rate
+        self.optimizer = torch.optim.Adam(model.parameters(), rate, fused=True, capturable=graphs)
+        if speedups.compile:
+            model.compile_step()
+        self._bfloat16 = speedups.bfloat16
+        self._figures: nn.Module = _Figures(model, objective)
+        if ranks.count() > 1:
+            self._figures = DistributedDataParallel(self._figures, gradient_as_bucket_view=True)
+        self._run = Graphed(self._update) if graphs else self._update
+
+    def __call__(self, features: Tensor, prior: Tensor, references: Tensor) -> dict[str, Tensor]:
+        """The objective's figures, which are valid until the next update."""
+        return self._run(features, prior, references)
+
+    def _update(self, *batch: Tensor) -> dict[str, Tensor]:
+        self.optimizer.zero_grad()
+        with mixed_precision(batch[0].device, self._bfloat16):
+            figures = self._figures(*batch)
+        figures["loss"].backward()
+        self.optimizer.step()
+        return {name: value.detach() for name, value in figures.items()}
+
+
+class _Figures(nn.Module):
+    """DistributedDataParallel must see all the work on a batch as one call of one module."""
+
+    def __init__(self, model: CaptionModel, objective: Objective) -> None:
+        super().__init__()
+        self.model = model
+        self.objective = objective
+
+    def forward(self, features: Tensor, prior: Tensor, references: Tensor) -> dict[str, Tensor]:
+        return self.objective(self.model.encode(features, prior), references)
