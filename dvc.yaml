@@ -75,7 +75,7 @@ stages:
       - data/fingerprints/conceptnet
       - .kgcap/files/conceptnet
     outs:
-      - data/conceptnet.sqlite
+      - data/conceptnet.parquet
 
   features:
     foreach: [train, val, test]
@@ -94,7 +94,7 @@ stages:
     params: [knowledge.objects, knowledge.min_score]
     deps:
       - data/fingerprints/knowledge
-      - data/conceptnet.sqlite
+      - data/conceptnet.parquet
       - data/tokens/vocabulary.json
       - data/features/train.h5
       - data/features/val.h5

@@ -14,7 +14,7 @@ VOCABULARY = Path("data/tokens/vocabulary.json")
 WORD_WEIGHTS = Path("data/tfidf/word-weights.safetensors")
 NGRAM_WEIGHTS = Path("data/tfidf/ngram-weights.safetensors")
 EMBEDDINGS = Path("data/embeddings.safetensors")
-CONCEPTNET = Path("data/conceptnet.sqlite")
+CONCEPTNET = Path("data/conceptnet.parquet")
 KNOWLEDGE = Path("data/knowledge/classes.json")
 
 METRICS = Path("results/metrics.json")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from spacy.lang.en.stop_words import STOP_WORDS
 from spacy.lookups import load_lookups
 
-from kgcap.knowledge.edges import read_edges
+from kgcap.knowledge.edges import edges_of
 from kgcap.knowledge.lexicon import ALIASES, OFFENSIVE, PLURAL_ONLY, SENSES, UNWANTED_RELATIONS
 from kgcap.knowledge.prior import RelatedWord
 
@@ -61,7 +61,7 @@ def _names_of(class_name: str) -> list[str]:
 def _neighbours(concepts: set[str], source: Path) -> dict[str, list[_Neighbour]]:
     graph = defaultdict(list)
     terms = {concept.replace(" ", "_").replace("-", "_"): concept for concept in sorted(concepts)}
-    for edge in read_edges(source, terms):
+    for edge in edges_of(terms, source):
         if edge.relation.startswith("Not") or edge.relation in UNWANTED_RELATIONS:
             continue
         ways = ((edge.start, edge.start_sense, edge.end), (edge.end, edge.end_sense, edge.start))

@@ -1,10 +1,13 @@
 """Index ConceptNet's English edges, once, so that later look-ups are quick."""
 
 import logging
+from collections.abc import Iterator
+from pathlib import Path
 
+from pyarrow import RecordBatch
 from tqdm import tqdm
 
-from kgcap.knowledge.edges import read_edges, write_index
+from kgcap.knowledge.edges import read_blocks, write_index
 
 from .. import paths
 from ..params import Params
@@ -13,6 +16,15 @@ log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
-    edges = read_edges(params.knowledge.source) if params.knowledge.source else ()
-    progress = tqdm(edges, desc="ConceptNet", unit="edge", unit_scale=True, leave=False)
-    log.info("%d English edges", write_index(paths.CONCEPTNET, progress))
+    source = params.knowledge.source
+    write_index(paths.CONCEPTNET, _counted_blocks(source) if source else ())
+
+
+def _counted_blocks(source: Path) -> Iterator[RecordBatch]:
+    edges = 0
+    with tqdm(desc="ConceptNet", unit="edge", unit_scale=True, leave=False) as progress:
+        for block in read_blocks(source):
+            yield block
+            edges += len(block)
+            progress.update(len(block))
+    log.info("Indexed %d edges", edges)

@@ -6,7 +6,7 @@ import pytest
 from conceptnet_lite.db import load_dump_to_db
 
 from kgcap.errors import KgcapError
-from kgcap.knowledge.edges import Edge, read_edges, write_index
+from kgcap.knowledge.edges import Edge, edges_of, read_blocks, write_index
 from kgcap.knowledge.retrieval import related_words
 from support import assertion, real_data
 
@@ -32,15 +32,16 @@ def every_kind_of_source(folder):
     dump = folder / "dump.csv"
     (folder / "dump.csv.gz").write_bytes(gzip.compress(dump.read_bytes()))
     load_dump_to_db(dump, folder / "lite #1.db", delete_dump=False)
-    write_index(folder / "index", read_edges(dump))
+    write_index(folder / "index", read_blocks(dump))
     return [folder / name for name in ("dump.csv", "dump.csv.gz", "lite #1.db", "index")]
 
 
 def test_every_source_gives_the_same_edges(tmp_path):
     (tmp_path / "dump.csv").write_text("".join(DUMP), "utf-8")
     for source in every_kind_of_source(tmp_path):
-        assert sorted(read_edges(source)) == EDGES
-        assert sorted(read_edges(source, {"surfboard", "it's"})) == EDGES[2:]
+        assert sorted(edges_of({edge.start for edge in EDGES}, source)) == EDGES
+        assert sorted(edges_of({"surfboard", "it's"}, source)) == EDGES[2:]
+        assert sum(map(len, read_blocks(source))) == len(EDGES)
 
 
 def test_every_source_gives_the_same_words_on_conceptnets_own_lines(tmp_path):
@@ -62,11 +63,25 @@ def test_every_source_gives_the_same_words_on_conceptnets_own_lines(tmp_path):
 def test_a_bad_dump_is_named_and_leaves_no_index(tmp_path, text, message):
     (tmp_path / "dump.csv").write_text(text)
     with pytest.raises(KgcapError, match=message):
-        write_index(tmp_path / "index", read_edges(tmp_path / "dump.csv"))
+        write_index(tmp_path / "index", read_blocks(tmp_path / "dump.csv"))
     assert not (tmp_path / "index").exists()
+
+
+@pytest.mark.parametrize("name", ["dump.csv.gz", "index"])
+def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
+    (tmp_path / "dump.csv").write_text("".join(DUMP), "utf-8")
+    every_kind_of_source(tmp_path)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-4])
+    with pytest.raises(KgcapError, match=rf"{name} is (not a whole gzip|damaged)"):
+        list(read_blocks(tmp_path / name))
+
+
+def test_a_dump_saved_on_windows_gives_the_same_edges(tmp_path):
+    (tmp_path / "dump.csv").write_text("".join(DUMP) + "\n", "utf-8-sig", newline="\r\n")
+    assert sorted(edges_of({edge.start for edge in EDGES}, tmp_path / "dump.csv")) == EDGES
 
 
 def test_another_database_is_refused(tmp_path):
     sqlite3.connect(tmp_path / "other.db").execute("CREATE TABLE t (a)").connection.close()
     with pytest.raises(KgcapError, match=r"other\.db is not a whole conceptnet-lite database"):
-        list(read_edges(tmp_path / "other.db"))
+        list(read_blocks(tmp_path / "other.db"))

@@ -1,0 +1,65 @@
+"""Streaming ConceptNet's assertions dump, a block of columns at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from kgcap.errors import KgcapError
+from kgcap.files import read_lines
+
+_COLUMNS = ["uri", "relation", "start", "end", "notes"]
+_BLOCK_BYTES = 2**22
+
+
+def dump_columns(path: Path) -> Iterator[list[pa.Array]]:
+    """The edges between English concepts, in the columns of `edges.Edge`."""
+    reading = csv.ReadOptions(column_names=_COLUMNS, block_size=_BLOCK_BYTES)
+    parsing = csv.ParseOptions(delimiter="\t", quote_char=False)
+    as_text = dict.fromkeys(_COLUMNS[1:], pa.string())
+    converting = csv.ConvertOptions(column_types=as_text, include_columns=list(as_text))
+    any_wanted = False
+    try:
+        for block in csv.open_csv(path, reading, parsing, converting):
+            if len(wanted := block.filter(pc.and_(*map(_is_wanted, block.columns[1:3])))):
+                any_wanted = True
+                relation, start, end, notes = wanted.columns
+                name = pc.binary_slice(relation.view(pa.binary()), 3, 99).view(pa.string())
+                yield [*_concept(start), name, *_concept(end), _weight(notes)]
+    except (ValueError, OSError) as error:
+        _explain(path, error)
+    if not any_wanted:
+        raise KgcapError(f"{path} has no edge between English concepts. Use ConceptNet's dump.")
+
+
+def _is_wanted(concepts: pa.Array) -> pa.Array:
+    return pc.starts_with(concepts, "/c/en/")
+
+
+def _concept(uris: pa.Array) -> list[pa.Array]:
+    """From /c/en/surfboard/n/wn/artifact to surfboard and n."""
+    parts = pc.split_pattern(pc.binary_join_element_wise(uris, "", "/"), "/")
+    return [pc.list_element(parts, 3), pc.list_element(parts, 4)]
+
+
+def _weight(notes: pa.Array) -> pa.Array:
+    """Parsing all the JSON would take longer than everything else together."""
+    if not pc.all(pc.ends_with(notes, "}")).as_py():
+        raise ValueError("a line is cut short")
+    after_key = pc.list_element(pc.split_pattern(notes, '"weight":', max_splits=1, reverse=True), 1)
+    number = pc.list_element(pc.split_pattern(after_key, ",", max_splits=1), 0)
+    return pc.ascii_trim(number, " }").cast(pa.float64())
+
+
+def _explain(path: Path, error: Exception) -> NoReturn:
+    """Arrow does not say which line it failed on, so look for it."""
+    for number, line in read_lines(path):
+        if line.count("\t") != 4 or '"weight":' not in line or not line.endswith("}"):
+            raise KgcapError(
+                f"{path}, line {number}: a ConceptNet assertion has five columns between tabs, "
+                'and the last is JSON with a "weight". Mend the line, or fetch the dump again.'
+            ) from error
+    raise KgcapError(f"{path} is not ConceptNet's dump ({error}). Fetch it again.") from error
