@@ -33,7 +33,7 @@ features:
   encoder_size: 224  # The side of the square that the encoder sees.
   regions: 36  # Regions kept of each photo.
   batch_size: 8  # Photos at a time.
-  precision: "auto"  # float32, bfloat16, or auto: bfloat16 on a CPU that has instructions for it.
+  precision: "auto"  # float32, bfloat16, or auto: bfloat16 for the hub backend, on a CPU that is built for it.
 
 knowledge:
   source: "data/demo/knowledge.csv"  # ConceptNet's assertions dump or a conceptnet-lite database; null needs lambda 0.
@@ -70,7 +70,7 @@ evaluate:
 
 compute:
   processes: 1  # For features and training, one a GPU. They share each batch.
-  precision: "auto"  # Of training: float32, bfloat16, or auto, as for features.
+  precision: "auto"  # Of training: float32, bfloat16, or auto: bfloat16 on a CPU that is built for it.
   compile: false  # Compile the model's step. Like the next two, it is for GPUs.
   cuda_graphs: false  # Replay whole updates as CUDA graphs; for one process only.
   resident_features: false  # Keep the features on the GPU, if they fit in half of its free memory.

@@ -110,7 +110,7 @@ class Features(Section):
     batch_size: PositiveInt = 8
     """Photos at a time."""
     precision: Precision = "auto"
-    """float32, bfloat16, or auto: bfloat16 on a CPU that has instructions for it."""
+    """float32, bfloat16, or auto: bfloat16 for the hub backend, on a CPU that is built for it."""
 
     @model_validator(mode="after")
     def _refuse_unused_settings(self) -> Self:
@@ -183,7 +183,7 @@ class Compute(Section):
     processes: PositiveInt = 1
     """For features and training, one a GPU. They share each batch."""
     precision: Precision = "auto"
-    """Of training: float32, bfloat16, or auto, as for features."""
+    """Of training: float32, bfloat16, or auto: bfloat16 on a CPU that is built for it."""
     compile: bool = False
     """Compile the model's step. Like the next two, it is for GPUs."""
     cuda_graphs: bool = False

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_weights
 from transformers import AutoModelForObjectDetection
 from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 
 from kgcap.errors import KgcapError
 from kgcap.vision.hub import HubModel
+from kgcap.vision.layers import fold_batch_norm
 from kgcap.vision.regions import Regions, pool_boxes
 
 _BATCH_NORM_EPSILON = 1e-5  # Fixed in DetrFrozenBatchNorm2d.forward.
@@ -55,17 +55,8 @@ class Detr:
 
 
 def _fold_batch_norms(backbone: nn.Module) -> None:
-    """Merge each frozen batch norm into the convolution before it, saving passes over memory."""
     for parent in list(backbone.modules()):
         for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, DetrFrozenBatchNorm2d):
-                conv.weight, conv.bias = fuse_conv_bn_weights(
-                    conv.weight,
-                    conv.bias,
-                    norm.running_mean,
-                    norm.running_var,
-                    _BATCH_NORM_EPSILON,
-                    norm.weight,
-                    norm.bias,
-                )
+                fold_batch_norm(conv, norm, _BATCH_NORM_EPSILON)
                 setattr(parent, name, nn.Identity())

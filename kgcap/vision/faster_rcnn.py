@@ -7,8 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from kgcap.devices import mixed_precision
 from kgcap.errors import KgcapError, some
 from kgcap.files import read_lines
+from kgcap.vision.c4_head import C4Head
+from kgcap.vision.layers import fold_batch_norm, store_in_bfloat16
 from kgcap.vision.regions import Regions
 
 # Its model zoo imports pkg_resources, which later releases of setuptools lack.
@@ -47,13 +50,24 @@ class FasterRcnn:
         self._reads_bgr = cfg.INPUT.FORMAT == "BGR"
         self._model = build_model(cfg).eval()
         _load_weights(self._model, str(weights or cfg.MODEL.WEIGHTS), config)
+        _fold_batch_norms(self._model)
         self._model.to(memory_format=torch.channels_last)
+        heads = self._model.roi_heads
+        has_separable_pooling = cfg.MODEL.ROI_BOX_HEAD.POOLER_TYPE == "ROIAlignV2"
+        self._c4_head = C4Head(heads) if hasattr(heads, "res5") and has_separable_pooling else None
+        # Proposals, scores and boxes stay in float32: they cost little, and need the digits.
+        self._precision = mixed_precision(device, bfloat16)
+        if bfloat16:
+            store_in_bfloat16(self._model.backbone)
+            store_in_bfloat16(heads.res5 if hasattr(heads, "res5") else heads.box_head)
 
     def __call__(self, pixels: Tensor) -> Regions:
         model, predictor = self._model, self._model.roi_heads.box_predictor
         pixels = pixels.flip(1) if self._reads_bgr else pixels
         images = model.preprocess_image([{"image": photo.float()} for photo in pixels])
-        grids = model.backbone(images.tensor.contiguous(memory_format=torch.channels_last))
+        with self._precision:
+            grids = model.backbone(images.tensor.contiguous(memory_format=torch.channels_last))
+        grids = {name: grid.float() for name, grid in grids.items()}
         found = []
         # One photo at a time from here: each already gives the heads a batch of proposals.
         for index, proposals in enumerate(model.proposal_generator(images, grids)[0]):
@@ -72,15 +86,27 @@ class FasterRcnn:
         """What the box classifier sees: 2048 wide in C4 models, 1024 in FPN and DC5 ones."""
         heads = self._model.roi_heads
         levels = [grids[name] for name in heads.in_features]
-        if hasattr(heads, "res5"):
-            return heads.res5(heads.pooler(levels, [boxes])).mean((2, 3))
-        return heads.box_head(heads.box_pooler(levels, [boxes]))
+        if self._c4_head:
+            return self._c4_head(levels[0], boxes, self._precision)
+        is_c4 = hasattr(heads, "res5")
+        bins = (heads.pooler if is_c4 else heads.box_pooler)(levels, [boxes])
+        with self._precision:
+            return (heads.res5(bins).mean((2, 3)) if is_c4 else heads.box_head(bins)).float()
 
     def _whole_photo(self, no_proposals: Any) -> Any:
         from detectron2.structures import Boxes, Instances
 
         box = no_proposals.proposal_boxes.tensor.new_tensor([[0, 0, self.size, self.size]])
         return Instances(no_proposals.image_size, proposal_boxes=Boxes(box))
+
+
+def _fold_batch_norms(model: Any) -> None:
+    from detectron2.layers import Conv2d, FrozenBatchNorm2d
+
+    for conv in list(model.modules()):
+        if isinstance(conv, Conv2d) and isinstance(conv.norm, FrozenBatchNorm2d):
+            fold_batch_norm(conv, conv.norm, conv.norm.eps)
+            conv.norm = None
 
 
 def _first_of_each(sources: Tensor, count: int) -> Tensor:

@@ -4,10 +4,11 @@ from typing import Any
 
 import torch
 import transformers
-from torch import Tensor, nn
+from torch import Tensor
 
 from kgcap.devices import mixed_precision
 from kgcap.errors import KgcapError, some
+from kgcap.vision.layers import store_in_bfloat16
 
 
 class HubModel:
@@ -37,9 +38,7 @@ class HubModel:
     def use_bfloat16(self) -> None:
         """Multiply in bfloat16. Sums between layers, and norms, stay in float32."""
         self._bfloat16 = True
-        for layer in self.network.modules():
-            if isinstance(layer, nn.Linear | nn.Conv2d):
-                layer.bfloat16()  # Once, where autocast would convert them for every batch.
+        store_in_bfloat16(self.network)
 
     def __call__(self, pixels: Tensor) -> Any:
         scaled = pixels.to(self._mean.device) / 255

@@ -21,7 +21,9 @@ from ..params import Features, Params
 def run(params: Params, splits: Sequence[str]) -> None:
     settings, device = params.features, pick_device()
     names = {split: list(read_json(paths.photos(split))) for split in splits}
-    bfloat16 = uses_bfloat16(settings.precision, device)
+    # detectron2's trained weights have not been tried in bfloat16, so it must be asked for.
+    is_untried = settings.precision == "auto" and settings.backend == "detectron2"
+    bfloat16 = uses_bfloat16(settings.precision, device) and not is_untried
     detector, encoder = _build_detector(settings, device, bfloat16), None
     if settings.encoder:
         encoder = Encoder(settings.encoder, settings.encoder_size, device, bfloat16)

@@ -47,9 +47,9 @@ def zoo(request, tmp_path_factory):
     return request.param, seeded_config(request.param, tmp_path_factory.mktemp("weights"))
 
 
-def detector_for(zoo, regions=36):
+def detector_for(zoo, regions=36, bfloat16=False):
     name, cfg = zoo
-    return FasterRcnn(name, cfg.MODEL.WEIGHTS, None, SIZE, regions, PROPOSALS, CPU)
+    return FasterRcnn(name, cfg.MODEL.WEIGHTS, None, SIZE, regions, PROPOSALS, CPU, bfloat16)
 
 
 def test_regions_are_the_predictors_own(zoo, photo_paths):
@@ -86,6 +86,39 @@ def test_batches_change_nothing_and_a_blank_photo_has_regions(zoo, photo_paths):
         assert_close([p[0] for p in alone], [p[index] for p in together], rtol=1e-3, atol=1e-3)
     assert len(together.features[-1]) == 36
     assert together.features[-1].isfinite().all() and together.features[-1].any(1).all()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [],
+        ["MODEL.RESNETS.STRIDE_IN_1X1", False],
+        ["MODEL.ROI_BOX_HEAD.POOLER_SAMPLING_RATIO", 2],
+        ["MODEL.ROI_BOX_HEAD.POOLER_TYPE", "ROIPool"],
+    ],
+    ids=str,
+)
+@torch.no_grad()
+def test_c4_features_are_the_librarys_for_any_box_and_pooling(tmp_path, changes):
+    cfg = seeded_config(C4, tmp_path)
+    from detectron2.engine import DefaultPredictor
+    from detectron2.structures import Boxes
+
+    cfg.merge_from_list(changes)
+    (tmp_path / "own.yaml").write_text(cfg.dump())
+    edges = torch.tensor([[0, 0, SIZE, SIZE], [SIZE - 1, SIZE - 1, SIZE, SIZE], [0, 0, 0.5, 0.5]])
+    boxes = Boxes(torch.cat([edges, (SIZE * torch.rand(9, 2, 2)).sort(1).values.flatten(1)]))
+    grid, heads = torch.rand(1, 1024, 14, 14), DefaultPredictor(cfg).model.roi_heads
+    detector = FasterRcnn(str(tmp_path / "own.yaml"), None, None, SIZE, 36, PROPOSALS, CPU)
+    theirs = heads.res5(heads.pooler([grid], [boxes])).mean((2, 3))
+    assert_close(detector._box_features({"res4": grid}, boxes), theirs, rtol=1e-3, atol=1e-4)
+
+
+def test_bfloat16_gives_a_box_nearly_the_same_features(zoo, photo_paths):
+    (exact,) = extract_regions(photo_paths[:1], detector_for(zoo, PROPOSALS), None, 1)
+    (rounded,) = extract_regions(photo_paths[:1], detector_for(zoo, 10, bfloat16=True), None, 1)
+    gaps = torch.cdist(rounded.features[0], exact.features[0]).amin(1)
+    assert 0 < (gaps / rounded.features[0].norm(dim=1)).median() < 0.03
 
 
 def test_a_photo_with_no_proposal_is_one_region_repeated(tmp_path, photo_paths):

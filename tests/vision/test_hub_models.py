@@ -6,6 +6,7 @@ import transformers
 from PIL import Image
 from torch.testing import assert_close
 
+from kgcap.devices import uses_bfloat16
 from kgcap.errors import KgcapError
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
@@ -75,6 +76,21 @@ def test_batches_change_nothing_and_a_blank_photo_has_regions(
         assert_close([p[0] for p in alone], [p[index] for p in together], rtol=1e-3, atol=1e-3)
     assert together.features[-1].shape == (36, 768 if pooled else 2048)
     assert together.features[-1].isfinite().all() and together.features[-1].any(1).all()
+
+
+@pytest.mark.skipif(not uses_bfloat16("auto", CPU), reason="This CPU is not built for bfloat16")
+def test_bfloat16_is_close_to_float32_and_batches_change_no_bit(detector, encoder, photo_paths):
+    rounding = Detr(DETR, 224, 36, CPU, bfloat16=True), Encoder(DINO, 224, CPU, bfloat16=True)
+    (together,) = extract_regions(photo_paths, *rounding, 4)
+    for index, alone in enumerate(extract_regions(photo_paths, *rounding, 1)):
+        assert_close([p[0] for p in alone], [p[index] for p in together], rtol=0, atol=0)
+
+    (exact,) = extract_regions(photo_paths[:1], detector, encoder, 1)
+    sure = exact.scores[0] > 0.9
+    same = torch.cdist(exact.boxes[0, sure], together.boxes[0]).argmin(1)
+    assert sure.any() and torch.equal(together.classes[0, same], exact.classes[0, sure])
+    assert_close(together.boxes[0, same], exact.boxes[0, sure], rtol=0, atol=0.01)
+    assert torch.cosine_similarity(together.features[0, same], exact.features[0, sure]).min() > 0.99
 
 
 @pytest.mark.parametrize(
