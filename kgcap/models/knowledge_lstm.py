@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from kgcap.devices import shapes_may_vary
 from kgcap.models.interface import CaptionModel, Memory, State
+from kgcap.models.linear import Linear
 from kgcap.models.packing import pack
 from kgcap.text.vocabulary import PAD, START, UNK
 
@@ -42,14 +43,14 @@ class KnowledgeLstm(CaptionModel):
         self.vocabulary_size, self.max_length = config.vocabulary_size, config.max_length
         width, words = config.width, config.vocabulary_size
         self.embedding = nn.Embedding(words, width)
-        self.project_regions = nn.Linear(config.feature_width, width)
-        self.initial_state = nn.Linear(width, 2 * width)
-        self.attend_regions = nn.Linear(width, width, bias=False)  # W_v
-        self.attend_hidden = nn.Linear(width, width, bias=False)  # W_h
-        self.attend_score = nn.Linear(width, 1, bias=False)  # W_e
-        self.word_gates = nn.Linear(width, 4 * width)  # W and b, for i, f, o and g
-        self.recurrent_gates = nn.Linear(2 * width, 4 * width, bias=False)  # U beside Z
-        self.output = nn.Linear(width, words)  # M_g
+        self.project_regions = Linear(config.feature_width, width)
+        self.initial_state = Linear(width, 2 * width)
+        self.attend_regions = Linear(width, width, bias=False)  # W_v
+        self.attend_hidden = Linear(width, width, bias=False)  # W_h
+        self.attend_score = Linear(width, 1, bias=False)  # W_e
+        self.word_gates = Linear(width, 4 * width)  # W and b, for i, f, o and g
+        self.recurrent_gates = Linear(2 * width, 4 * width, bias=False)  # U beside Z
+        self.output = Linear(width, words)  # M_g
         self.register_buffer("word_weights", torch.zeros(words))
         forbidden = torch.zeros(words).index_fill(0, torch.tensor([PAD, START, UNK]), -torch.inf)
         self.register_buffer("forbidden", forbidden, persistent=False)
@@ -66,7 +67,7 @@ class KnowledgeLstm(CaptionModel):
         # Standardised, so that one learning rate suits every detector's and encoder's scale.
         features = F.layer_norm(features.to(prior.dtype), features.shape[-1:])
         v = self._dropout(self.project_regions(features).relu())
-        keys = F.linear(v, 2 * self.attend_regions.weight)
+        keys = self.attend_regions(v).mul_(2)
         return v, keys, self.config.knowledge_weight * prior + self.forbidden
 
     def start(self, memory: Memory, photos: Tensor) -> State:
@@ -93,7 +94,7 @@ class KnowledgeLstm(CaptionModel):
         gates = self.word_gates(self._dropout(x.flatten(0, 1).index_select(0, places)))
 
         by_length = photos[order]
-        h, m, _, _ = self.start(memory, by_length)
+        h, m, *_ = self.start(memory, by_length)
         hidden = []
         for n, gates_t, s_t in zip(counts, gates.split(counts), s.split(counts), strict=True):
             h, m = self._recur(memory, by_length[:n], gates_t, s_t, h[:n], m[:n])
@@ -132,8 +133,8 @@ class KnowledgeLstm(CaptionModel):
     ) -> tuple[Tensor, Tensor]:
         query = h if self.config.word_attention == "none" else s * h  # Equation 4.
         c = self._visual_context(memory, photos, query)
-        gates = torch.addmm(word_gates, torch.cat([c, h], 1), self.recurrent_gates.weight.T)
-        switches, g = gates.to(m.dtype).split(3 * self.config.width, 1)
+        gates = self.recurrent_gates(torch.cat([c, h], 1)).to(m.dtype).add_(word_gates)
+        switches, g = gates.split(3 * self.config.width, 1)
         i, f, o = switches.sigmoid().chunk(3, 1)  # Equations 8 to 10.
         m = f * m + i * g.tanh()  # Equations 11, with tanh for the paper's sigmoid, and 12.
         return o * m.tanh(), m  # Equation 13.

@@ -25,6 +25,7 @@ def scst_objective(
     rows = torch.arange(len(references) * (1 + samples), device=references.device)
     photos, is_greedy = rows // (1 + samples), rows % (1 + samples) == 0
     captions = roll_out(model, memory, photos, is_greedy).unflatten(0, (-1, 1 + samples))
+    torch.clear_autocast_cache()  # Some torches would reuse its weights, which have no gradient.
     rewards = reward(captions, references)
     advantages = (rewards[:, 1:] - rewards[:, :1]).reshape(-1, 1)
 

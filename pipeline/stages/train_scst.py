@@ -33,7 +33,7 @@ def _train(params: Params) -> None:
     scst, compute, device = params.scst, params.compute, pick_device()
     schedule = Schedule(scst.epochs, scst.batch_size, scst.learning_rate, seed=params.seed)
     model = TrainedModel.load(paths.model("xe"), device)
-    reward = CiderReward.load(paths.NGRAM_WEIGHTS, device)
+    reward = CiderReward.load(paths.NGRAM_WEIGHTS).to(device)
     with (
         open_examples("train", model.knowledge, model.vocabulary, compute) as train,
         open_examples("val", model.knowledge, model.vocabulary, compute) as val,

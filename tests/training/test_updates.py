@@ -38,8 +38,7 @@ def losses_and_gradients(device, speedups, updates=1):
 
 
 def scst_on(model, device):
-    reward = CiderReward.from_corpus(examples_for(model).references)
-    return CiderReward(*(part.to(device) for part in vars(reward).values()))
+    return CiderReward.from_corpus(examples_for(model).references).to(device)
 
 
 def test_fixed_shapes_give_the_same_loss_and_gradients(monkeypatch):
@@ -87,6 +86,15 @@ def test_a_speedup_gives_the_eager_loss_and_gradients(device, speedups, toleranc
     ((eager_loss, eager_gradients),) = losses_and_gradients("cpu", EAGER)
     assert loss == pytest.approx(eager_loss, rel=tolerance)
     assert (gradients - eager_gradients).norm() < tolerance * eager_gradients.norm()
+
+
+def test_scst_in_bfloat16_trains_every_weight():
+    model = float_model("cpu")
+    objective = partial(scst_objective, model, scst_on(model, "cpu"), 8)
+    features, prior = (part.float() for part in random_photos(model, 4))
+    references = random_captions(model, 12).view(4, 3, -1)
+    Updater(model, objective, 1e-3, Speedups(bfloat16=True))(features, prior, references)
+    assert all(parameter.grad.any() for parameter in model.parameters())
 
 
 @needs_gpu
