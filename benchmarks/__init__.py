@@ -1,0 +1,1 @@
+"""Scripts that measure kgcap, and record what they find in results/."""
