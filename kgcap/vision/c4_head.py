@@ -24,7 +24,7 @@ class C4Head:
         """From one photo's grid [1, width, rows, columns] to features [boxes, 2 * width]."""
         grid = grid[0].permute(1, 2, 0)
         size, features = _BOXES_AT_ONCE[grid.device.type], []
-        shares = (part.split(size) for part in self._shares(*grid.shape[:2], boxes))
+        shares = (part.split(size) for part in self._shares(grid.shape[0], grid.shape[1], boxes))
         for down, across in zip(*shares, strict=True):
             with precision:
                 strips = down.flatten(0, 1) @ grid.flatten(1)
