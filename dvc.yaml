@@ -20,7 +20,7 @@ stages:
 
   demo:
     cmd: kgcap stage demo
-    params: [demo]
+    params: [demo, text.language]
     deps:
       - data/fingerprints/demo
     outs:
@@ -38,11 +38,22 @@ stages:
       - data/photos
       - data/captions
 
+  translate:
+    cmd: kgcap stage translate
+    params: [translate, data.val_captions, data.test_captions]
+    deps:
+      - data/fingerprints/translate
+      - .kgcap/files/translate
+      - data/captions
+    outs:
+      - data/translated
+
   tokenize:
     cmd: kgcap stage tokenize
-    params: [text]
+    params: [text, translate.model]
     deps:
       - data/fingerprints/tokenize
+      - data/translated
       - data/captions/train.json
       - data/captions/val.json
     outs:
@@ -96,6 +107,7 @@ stages:
       - data/fingerprints/knowledge
       - data/conceptnet.parquet
       - data/tokens/vocabulary.json
+      - data/tokens/words.json
       - data/features/train.h5
       - data/features/val.h5
       - data/features/test.h5
@@ -137,12 +149,13 @@ stages:
 
   evaluate:
     cmd: kgcap stage evaluate
-    params: [evaluate]
+    params: [evaluate, translate.model]
     deps:
       - data/fingerprints/evaluate
       - data/models/xe
       - data/models/scst
       - data/captions/test.json
+      - data/translated
       - data/features/test.h5
       - data/knowledge/test.json
     outs:

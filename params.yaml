@@ -8,12 +8,22 @@ demo:  # The size of the synthetic demo.
   test: 40  # Scenes to test on.
 
 data:
-  captions: "data/demo/captions.json"  # A Flickr token file, Karpathy JSON or COCO captions JSON.
+  captions: "data/demo/captions.json"  # A Flickr token file, or Karpathy, COCO or AI Challenger JSON.
+  val_captions: null  # Other references for the validation photos; null takes them from captions.
+  test_captions: null  # The same for the test photos.
   images: "data/demo/images"  # The folder of photos.
   splits: null  # Files that list the train, val and test photos; null takes Karpathy's splits, or holdout.
   holdout: 0.1  # If nothing names the splits, the share of photos in each of val and test.
 
+translate:
+  model: null  # A translation model on the hub, as Helsinki-NLP/opus-mt-en-zh; null leaves the captions.
+  prefix: ">>cmn_Hans<< "  # Put before each caption. This one asks that model for Simplified Chinese.
+  beam_size: 4  # For the translations.
+  batch_size: 32  # Captions at a time.
+
 text:
+  language: "en"  # en or zh: that of the captions, once translated.
+  unit: "word"  # What the model reads and writes: word, or for Chinese also char.
   vocabulary_size: 8000  # The most words that the model knows.
   min_count: 1  # Rarer words of the training captions are unknown.
 
@@ -22,8 +32,8 @@ embed:
   words: 3000000  # word2vec reads the training captions, or a sample of them, until it has seen so many.
 
 features:
-  backend: "hub"  # hub or detectron2.
-  detector: "facebook/detr-resnet-50"  # A DETR on the hub or in a folder; or a detectron2 model-zoo name or config file.
+  backend: "hub"  # hub, detectron2, or classifier: the whole photo as one region.
+  detector: "facebook/detr-resnet-50"  # A DETR or timm classifier, on the hub or in a folder; or a detectron2 name or config.
   detector_size: 224  # The side of the square that the detector sees.
   detectron2:
     weights: null  # A checkpoint; null takes the model zoo's, or the one that the config names.
@@ -33,7 +43,7 @@ features:
   encoder_size: 224  # The side of the square that the encoder sees.
   regions: 36  # Regions kept of each photo.
   batch_size: 8  # Photos at a time.
-  precision: "auto"  # float32, bfloat16, or auto: bfloat16 for the hub backend, on a CPU that is built for it.
+  precision: "auto"  # float32, bfloat16, or auto: bfloat16 on a CPU that is built for it, but for detectron2.
 
 knowledge:
   source: "data/demo/knowledge.csv"  # ConceptNet's assertions dump or a conceptnet-lite database; null needs lambda 0.
@@ -41,15 +51,18 @@ knowledge:
   min_score: 0.5  # Detections with a lower score are not objects.
 
 model:
-  width: 128  # Of the embeddings, the projected regions, the attention and the LSTM.
+  architecture: "lstm"  # lstm, the first paper's attention model, or rnn, the second's multimodal RNN.
+  width: 128  # Of the embeddings, the projected regions, the attention and the hidden state.
   dropout: 0.2  # During XE training.
-  word_attention: "prefix"  # prefix (the words so far), sentence (the whole reference, as the paper has it) or none.
-  max_length: 16  # Captions are cut off after this many words.
+  word_attention: "prefix"  # The LSTM's: prefix (the words so far), sentence (the whole reference) or none.
+  max_length: 16  # Captions are cut off after this many words...
+  max_characters: 32  # ...or a character model's after this many characters.
 
 xe:
   epochs: 20  # At most.
   batch_size: 8  # Photos an update, each with all its captions.
-  learning_rate: 0.002  # Adam's, at the start.
+  optimizer: "adam"  # adam or rmsprop.
+  learning_rate: 0.002  # At the start.
   decay: 0.7  # The learning rate is multiplied by this...
   decay_every: 5  # ...after each so many epochs.
   patience: 5  # Stop after this many epochs without a better validation score.
@@ -66,7 +79,8 @@ validation:
 
 evaluate:
   beam_size: 3  # For the test captions.
-  tokenizer: "spacy"  # spacy, or ptb for pycocoevalcap's own, which needs Java.
+  tokenizer: "spacy"  # For English: spacy, or ptb for pycocoevalcap's own, which needs Java.
+  unit: "word"  # What the scores count, whatever the model was trained on: word, or for Chinese also char.
 
 compute:
   processes: 1  # For features and training, one a GPU. They share each batch.

@@ -9,8 +9,8 @@ from torch import Tensor
 from kgcap.decoding.beam import beam_search
 from kgcap.devices import reuse_freed_memory, uses_bfloat16
 from kgcap.knowledge.edges import read_blocks, write_index
-from kgcap.models.interface import Memory, State
-from kgcap.models.knowledge_lstm import KnowledgeLstm, LstmConfig
+from kgcap.models.interface import Memory, ModelConfig, State
+from kgcap.models.knowledge_lstm import KnowledgeLstm
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD
 from kgcap.training.reward import CiderReward
@@ -95,7 +95,7 @@ def _model_and_batch(work: Workload, photos: int) -> tuple[KnowledgeLstm, tuple[
     reuse_freed_memory()
     features, references, lengths = work.batch(photos)
     sizes = (w.TOKENS, w.FEATURE_WIDTH, w.WIDTH)
-    model = _SetLengths(LstmConfig(*sizes, w.DROPOUT, "prefix", 0.2, w.MAX_LENGTH))
+    model = _SetLengths(ModelConfig("lstm", *sizes, w.DROPOUT, "prefix", 0.2, w.MAX_LENGTH))
     model.start_from(model.embedding.weight, torch.rand(w.TOKENS), 1e6 * w.word_frequencies())
     model.lengths = lengths
     prior = torch.rand(photos, w.TOKENS, device=work.device)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +18,7 @@ STAGES = (
     "fingerprint",
     "demo",
     "prepare",
+    "translate",
     "tokenize",
     "tfidf",
     "embed",
@@ -29,6 +31,7 @@ STAGES = (
 )
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_LANGUAGE = click.Choice(["en", "zh"])
 
 log = logging.getLogger("kgcap")
 
@@ -57,7 +60,7 @@ def main() -> None:
 @main.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="Without --captions: demo.")
-@click.option("--captions", type=_FILE, help="A Flickr token file, Karpathy JSON or COCO JSON.")
+@click.option("--captions", type=_FILE, help="A token file; Karpathy, COCO or AI Challenger JSON.")
 @click.option("--images", type=_FOLDER, help="The folder of photos.")
 @click.option("--knowledge", type=_FILE, help="ConceptNet's dump, or a conceptnet-lite database.")
 def init(
@@ -95,18 +98,22 @@ def stage(name: str, split: str | None) -> None:
 @main.command()
 @click.option("--references", type=_FILE, required=True, help="Any captions file that kgcap reads.")
 @click.option("--predictions", type=_FILE, required=True, help="COCO-style results JSON.")
+@click.option("--language", type=_LANGUAGE, default="en", show_default=True)
+@click.option("--unit", type=click.Choice(["word", "char"]), default="word", show_default=True)
 @click.option(
     "--tokenizer",
     type=click.Choice(["spacy", "ptb", "none"]),
     default="spacy",
     show_default=True,
-    help="ptb is pycocoevalcap's own, and needs Java; none is for text that is tokenised already.",
+    help="For English. ptb is pycocoevalcap's own, and needs Java; none is for tokenised text.",
 )
 @click.option("--subset", is_flag=True, help="Score only the photos that have a prediction.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def score(
     references: Path,
     predictions: Path,
+    language: Literal["en", "zh"],
+    unit: Literal["word", "char"],
     tokenizer: Literal["spacy", "ptb", "none"],
     subset: bool,
     as_json: bool,
@@ -114,9 +121,13 @@ def score(
     """Score any system's captions: BLEU, METEOR, ROUGE-L and CIDEr-D."""
     from kgcap.metrics.predictions import pair_with_references
     from kgcap.metrics.scores import Scorer, format_scores
+    from kgcap.text.languages import check_language
 
     photos, candidates = pair_with_references(predictions, references, subset)
-    with Scorer([photo.captions for photo in photos], tokenizer) as scorer:
+    predicted = [replace(p, captions=[text]) for p, text in zip(photos, candidates, strict=True)]
+    for source, captioned in ((references, photos), (predictions, predicted)):
+        check_language(captioned, language, str(source), "--language")
+    with Scorer([photo.captions for photo in photos], tokenizer, language, unit) as scorer:
         scores = scorer.score(candidates)
     click.echo(json.dumps(scores, indent=2) if as_json else format_scores(scores))
 
@@ -128,12 +139,20 @@ def score(
     type=_FILE,
     help="ConceptNet's dump, or a conceptnet-lite database. By default, this project's.",
 )
+@click.option("--language", type=_LANGUAGE, help="Of the words. By default, this project's, or en.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def knowledge(name: str, source: Path | None, as_json: bool) -> None:
+def knowledge(name: str, source: Path | None, language: str | None, as_json: bool) -> None:
     """List the words that OBJECT calls up, each with its relation and p."""
-    from kgcap.knowledge.retrieval import related_words
+    from .params import load_params
 
-    words = related_words([name], source or _project_knowledge())[name]
+    params = load_params(paths.PARAMS) if paths.PARAMS.is_file() and not source else None
+    if (language or (params and params.text.language)) == "zh":
+        from kgcap.knowledge.chinese import chinese_words as related_words
+    else:
+        from kgcap.knowledge.retrieval import related_words
+
+    source = source or _project_knowledge(params.knowledge.source if params else None)
+    words = related_words([name], source)[name]
     if as_json:
         click.echo(json.dumps([word._asdict() for word in words], indent=2, ensure_ascii=False))
         return
@@ -141,10 +160,21 @@ def knowledge(name: str, source: Path | None, as_json: bool) -> None:
         click.echo(f"{word.word:<20} {word.relation:<20} {word.p:.3f}")
 
 
-def _project_knowledge() -> Path:
-    from .params import load_params
+@main.command()
+@click.argument("name", type=click.Choice(["units"]))
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def study(name: str, as_json: bool) -> None:
+    """Run a paper's comparison as DVC experiments, and print it.
 
-    source = load_params(paths.PARAMS).knowledge.source if paths.PARAMS.is_file() else None
+    units: both models on Chinese words and on characters, each scored in both units.
+    """
+    from .studies import compare_units, format_table
+
+    rows = compare_units()
+    click.echo(json.dumps(rows, indent=2) if as_json else format_table(rows))
+
+
+def _project_knowledge(source: Path | None) -> Path:
     if source and paths.CONCEPTNET.is_file():
         return paths.CONCEPTNET
     if source and source.is_file():

@@ -61,7 +61,11 @@ class SplitLists(Section):
 
 class Data(Section):
     captions: FilePath
-    """A Flickr token file, Karpathy JSON or COCO captions JSON."""
+    """A Flickr token file, or Karpathy, COCO or AI Challenger JSON."""
+    val_captions: FilePath | None = None
+    """Other references for the validation photos; null takes them from captions."""
+    test_captions: FilePath | None = None
+    """The same for the test photos."""
     images: FilePath
     """The folder of photos."""
     splits: SplitLists | None = None
@@ -70,7 +74,22 @@ class Data(Section):
     """If nothing names the splits, the share of photos in each of val and test."""
 
 
+class Translate(Section):
+    model: str | None = None
+    """A translation model on the hub, as Helsinki-NLP/opus-mt-en-zh; null leaves the captions."""
+    prefix: str = ">>cmn_Hans<< "
+    """Put before each caption. This one asks that model for Simplified Chinese."""
+    beam_size: PositiveInt = 4
+    """For the translations."""
+    batch_size: PositiveInt = 32
+    """Captions at a time."""
+
+
 class Text(Section):
+    language: Literal["en", "zh"] = "en"
+    """en or zh: that of the captions, once translated."""
+    unit: Literal["word", "char"] = "word"
+    """What the model reads and writes: word, or for Chinese also char."""
     vocabulary_size: PositiveInt = 8000
     """The most words that the model knows."""
     min_count: PositiveInt = 5
@@ -94,10 +113,10 @@ class Detectron2(Section):
 
 
 class Features(Section):
-    backend: Literal["hub", "detectron2"] = "hub"
-    """hub or detectron2."""
+    backend: Literal["hub", "detectron2", "classifier"] = "hub"
+    """hub, detectron2, or classifier: the whole photo as one region."""
     detector: str = "facebook/detr-resnet-50"
-    """A DETR on the hub or in a folder; or a detectron2 model-zoo name or config file."""
+    """A DETR or timm classifier, on the hub or in a folder; or a detectron2 name or config."""
     detector_size: int = Field(default=256, ge=32)
     """The side of the square that the detector sees."""
     detectron2: Detectron2 = Detectron2()
@@ -110,12 +129,14 @@ class Features(Section):
     batch_size: PositiveInt = 8
     """Photos at a time."""
     precision: Precision = "auto"
-    """float32, bfloat16, or auto: bfloat16 for the hub backend, on a CPU that is built for it."""
+    """float32, bfloat16, or auto: bfloat16 on a CPU that is built for it, but for detectron2."""
 
     @model_validator(mode="after")
     def _refuse_unused_settings(self) -> Self:
         if self.backend != "detectron2" and (self.detectron2.weights or self.detectron2.classes):
             raise ValueError("detectron2.weights and .classes need 'backend: detectron2'.")
+        if self.backend == "classifier" and self.regions != 1:
+            raise ValueError("'backend: classifier' needs 'regions: 1'.")
         return self
 
 
@@ -129,14 +150,18 @@ class Knowledge(Section):
 
 
 class Model(Section):
+    architecture: Literal["lstm", "rnn"] = "lstm"
+    """lstm, the first paper's attention model, or rnn, the second's multimodal RNN."""
     width: PositiveInt = 512
-    """Of the embeddings, the projected regions, the attention and the LSTM."""
+    """Of the embeddings, the projected regions, the attention and the hidden state."""
     dropout: float = Field(default=0.5, ge=0, lt=1)
     """During XE training."""
     word_attention: Literal["prefix", "sentence", "none"] = "prefix"
-    """prefix (the words so far), sentence (the whole reference, as the paper has it) or none."""
+    """The LSTM's: prefix (the words so far), sentence (the whole reference) or none."""
     max_length: PositiveInt = 16
-    """Captions are cut off after this many words."""
+    """Captions are cut off after this many words..."""
+    max_characters: PositiveInt = 32
+    """...or a character model's after this many characters."""
 
 
 class Xe(Section):
@@ -144,8 +169,10 @@ class Xe(Section):
     """At most."""
     batch_size: PositiveInt = 16
     """Photos an update, each with all its captions."""
+    optimizer: Literal["adam", "rmsprop"] = "adam"
+    """adam or rmsprop."""
     learning_rate: PositiveFloat = 5e-4
-    """Adam's, at the start."""
+    """At the start."""
     decay: float = Field(default=0.7, gt=0, le=1)
     """The learning rate is multiplied by this..."""
     decay_every: PositiveInt = 5
@@ -176,7 +203,9 @@ class Evaluate(Section):
     beam_size: PositiveInt = 3
     """For the test captions."""
     tokenizer: Literal["spacy", "ptb"] = "spacy"
-    """spacy, or ptb for pycocoevalcap's own, which needs Java."""
+    """For English: spacy, or ptb for pycocoevalcap's own, which needs Java."""
+    unit: Literal["word", "char"] = "word"
+    """What the scores count, whatever the model was trained on: word, or for Chinese also char."""
 
 
 class Compute(Section):
@@ -208,6 +237,7 @@ class Params(Section):
     demo: Demo | None = None
     """The size of the synthetic demo."""
     data: Data
+    translate: Translate = Translate()
     text: Text = Text()
     embed: Embed = Embed()
     features: Features = Features()
@@ -223,6 +253,14 @@ class Params(Section):
     def _require_knowledge(self) -> Self:
         if self.knowledge_weight and not self.knowledge.source:
             raise ValueError("lambda is above 0, so knowledge.source must name a ConceptNet file.")
+        return self
+
+    @model_validator(mode="after")
+    def _suit_the_language(self) -> Self:
+        if self.text.language == "en" and "char" in (self.text.unit, self.evaluate.unit):
+            raise ValueError("text.unit and evaluate.unit can be char only if text.language is zh.")
+        if self.text.language == "zh" and self.evaluate.tokenizer == "ptb":
+            raise ValueError("evaluate.tokenizer can be ptb only if text.language is en.")
         return self
 
     @model_validator(mode="after")

@@ -10,7 +10,10 @@ LINKS = Path(".kgcap")
 
 FINGERPRINTS = Path("data/fingerprints")
 DEMO = Path("data/demo")
+TRANSLATED = Path("data/translated")
+TRANSLATION_CACHE = Path("data/cache/translations.sqlite")
 VOCABULARY = Path("data/tokens/vocabulary.json")
+WORDS = Path("data/tokens/words.json")
 WORD_WEIGHTS = Path("data/tfidf/word-weights.safetensors")
 NGRAM_WEIGHTS = Path("data/tfidf/ngram-weights.safetensors")
 EMBEDDINGS = Path("data/embeddings.safetensors")
@@ -26,8 +29,8 @@ def photos(split: str) -> Path:
     return Path(f"data/photos/{split}.json")
 
 
-def captions(split: str) -> Path:
-    return Path(f"data/captions/{split}.json")
+def captions(split: str, translated: bool = False) -> Path:
+    return (TRANSLATED if translated else Path("data/captions")) / f"{split}.json"
 
 
 def tokens(split: str) -> Path:
@@ -48,3 +51,11 @@ def model(phase: str) -> Path:
 
 def curves(phase: str) -> Path:
     return Path(f"results/curves/{phase}")
+
+
+def test_captions(phase: str) -> Path:
+    return TEST_RESULTS / f"{phase}-captions.json"
+
+
+def study(name: str) -> Path:
+    return Path(f"results/studies/{name}.json")

@@ -16,6 +16,36 @@ _PAPER = {
     "xe": {"batch_size": 64, "monitor": "Bleu_4"},
 }
 
+_FLICKR8K = {
+    "knowledge": _CONCEPTNET,
+    "model": {"width": 384, "dropout": 0.4},
+    "xe": {"epochs": 8, "learning_rate": 2e-3, "decay_every": 1, "patience": 3},
+    "scst": {"epochs": 8, "learning_rate": 2e-4},
+}
+
+# The second paper's sections 3 and 4. Twenty photos with five captions each are its 100 pairs.
+_SECOND_PAPER = {
+    "lambda": 0.0,
+    "features": {
+        "backend": "classifier",
+        "detector": "timm/vgg16.tv_in1k",
+        "detector_size": 224,
+        "encoder": None,
+        "regions": 1,
+        "batch_size": 32,
+    },
+    "model": {"architecture": "rnn", "width": 256, "max_length": 20, "max_characters": 20},
+    "xe": {"optimizer": "rmsprop", "batch_size": 20, "learning_rate": 1e-3, "monitor": "Bleu_4"},
+    "scst": {"epochs": 0},
+    "validation": {"beam_size": 7},
+    "evaluate": {"beam_size": 7},
+}
+
+
+def _flickr30k_cn(collection: str) -> str:
+    return f"data/flickr30k-cn/{collection}/TextData/seg.{collection}.caption.txt"
+
+
 PRESETS: dict[str, dict[str, Any]] = {
     "demo": {
         "demo": {},
@@ -28,6 +58,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "scst": {"epochs": 3, "batch_size": 16},
     },
     "flickr8k": {
+        **_FLICKR8K,
         "data": {
             "captions": "data/flickr8k/Flickr8k.token.txt",
             "images": "data/flickr8k/images",
@@ -37,10 +68,6 @@ PRESETS: dict[str, dict[str, Any]] = {
                 "test": "data/flickr8k/Flickr_8k.testImages.txt",
             },
         },
-        "knowledge": _CONCEPTNET,
-        "model": {"width": 384, "dropout": 0.4},
-        "xe": {"epochs": 8, "learning_rate": 2e-3, "decay_every": 1, "patience": 3},
-        "scst": {"epochs": 8, "learning_rate": 2e-4},
     },
     "flickr30k": {
         **_PAPER,
@@ -52,5 +79,24 @@ PRESETS: dict[str, dict[str, Any]] = {
     "coco": {
         **_PAPER,
         "data": {"captions": "data/coco/dataset_coco.json", "images": "data/coco"},
+    },
+    "flickr8k-zh": {
+        **_FLICKR8K,
+        "text": {"language": "zh"},
+        "data": {
+            "captions": "data/flickr8k-cn/flickr8kzhc.caption.txt",
+            "images": "data/flickr8k/images",
+            "splits": {s: f"data/flickr8k-cn/flickr8k{s}.txt" for s in ("train", "val", "test")},
+        },
+    },
+    "flickr30k-zh": {
+        **_SECOND_PAPER,
+        "text": {"language": "zh"},
+        "data": {
+            "captions": _flickr30k_cn("flickr30kzhbbosontrain"),
+            "val_captions": _flickr30k_cn("flickr30kzhbbosonval"),
+            "test_captions": _flickr30k_cn("flickr30kzhmbosontest"),
+            "images": "data/flickr30k/flickr30k-images",
+        },
     },
 }

@@ -31,12 +31,16 @@ def starting_params(
     values = deepcopy(PRESETS[preset]) if preset else {"data": {}}
     data = values["data"]
     if captions and images:
+        # A preset's other files are looked for where they would be, seen from its captions.
+        usual = Path(data.get("captions", "")).parent
+        for section in (data, data.get("splits", {})):
+            for key in section.keys() & {*paths.SPLITS, "val_captions", "test_captions"}:
+                moved = captions.parent / os.path.relpath(section[key], usual)
+                section[key] = _seen_from(folder, moved)
         data.update(captions=_seen_from(folder, captions), images=_seen_from(folder, images))
-        for split, listed in data.get("splits", {}).items():
-            data["splits"][split] = data["captions"].with_name(Path(listed).name)
     if knowledge:
         values["knowledge"] = {"source": _seen_from(folder, knowledge)}
-    if "knowledge" not in values:
+    if not values.keys() & {"knowledge", "lambda"}:
         values["lambda"] = 0.0
         log.info("With no --knowledge file, lambda is 0: the model uses no knowledge.")
     return Params.model_validate(values)

@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 from support import CHECKOUT
 
 WORK_STAGES = (
-    *("demo", "prepare", "tokenize", "tfidf", "embed", "conceptnet"),
+    *("demo", "prepare", "translate", "tokenize", "tfidf", "embed", "conceptnet"),
     *("features@train", "features@val", "features@test"),
     *("knowledge", "train-xe", "train-scst", "evaluate"),
 )

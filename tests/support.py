@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from kgcap.models.knowledge_lstm import KnowledgeLstm, LstmConfig
+from kgcap.models.architectures import build_model
+from kgcap.models.interface import ModelConfig
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD, SPECIALS, Vocabulary
 from kgcap.training.examples import Examples
@@ -18,6 +19,7 @@ FIRST_WORD = len(SPECIALS)
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+architectures = pytest.mark.parametrize("architecture", ["lstm", "rnn"])
 
 
 def real_data(name):
@@ -31,6 +33,7 @@ def tiny_model(seed=0, **changes):
     """Its weights are large, so that its words depend on all that it is given."""
     torch.manual_seed(seed)
     settings = {
+        "architecture": "lstm",
         "vocabulary_size": 12,
         "feature_width": 6,
         "width": 8,
@@ -39,10 +42,11 @@ def tiny_model(seed=0, **changes):
         "knowledge_weight": 0.7,
         "max_length": 6,
     }
-    model = KnowledgeLstm(LstmConfig(**settings | changes)).double().eval()
+    model = build_model(ModelConfig(**settings | changes)).double().eval()
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.8)
-    model.word_weights.uniform_()
+    if model.config.architecture == "lstm":
+        model.word_weights.uniform_()
     return model
 
 
@@ -63,7 +67,7 @@ def random_captions(model, rows):
 
 class RandomInputs:
     def __init__(self, model, count):
-        self.features, self.prior = (p.to(model.word_weights) for p in random_photos(model, count))
+        self.features, self.prior = (p.to(model.output.bias) for p in random_photos(model, count))
         self.device = self.features.device
 
     def __len__(self):

@@ -17,7 +17,16 @@ def imported_by(modules):
         ("kgcap.pipeline.cli", {"torch", "numpy", "pydantic", "dvc"}),
         (
             "kgcap.models.folder, kgcap.training.xe, kgcap.training.scst, kgcap.decoding.beam",
-            {"dvc", "dvclive", "spacy", "gensim", "transformers", "pycocoevalcap"},
+            {
+                "dvc",
+                "dvclive",
+                "spacy",
+                "jieba",
+                "opencc",
+                "gensim",
+                "transformers",
+                "pycocoevalcap",
+            },
         ),
     ],
 )

@@ -14,7 +14,7 @@ from kgcap.pipeline.params import load_params
 from kgcap.vision.store import RegionFile
 
 CPU = torch.device("cpu")
-WEIGHT_SHAPES = {
+LSTM_SHAPES = {
     "word_weights": (6,),
     "embedding.weight": (6, 2),
     "project_regions.weight": (2, 3),
@@ -30,37 +30,54 @@ WEIGHT_SHAPES = {
     "output.weight": (6, 2),
     "output.bias": (6,),
 }
+RNN_SHAPES = {
+    "embedding.weight": (6, 2),
+    "image.weight": (2, 3),
+    "word.weight": (2, 2),
+    "word.bias": (2,),
+    "recurrent.weight": (2, 2),
+    "output.weight": (6, 2),
+    "output.bias": (6,),
+}
 
 
 def fixed_numbers(*shape):
     return np.sin(np.arange(np.prod(shape), dtype=np.float32) + 1).reshape(shape)
 
 
-def write_model(folder, version=1):
-    network = {"vocabulary_size": 6, "feature_width": 3, "width": 2, "dropout": 0.5}
-    network |= {"word_attention": "prefix", "knowledge_weight": 0.2, "max_length": 16}
+def write_model(folder, architecture="lstm", version=1):
+    network = {"architecture": architecture, "vocabulary_size": 6, "feature_width": 3, "width": 2}
+    network |= {
+        "dropout": 0.5,
+        "word_attention": "prefix",
+        "knowledge_weight": 0.2,
+        "max_length": 9,
+    }
     files = {
         "model": {"network": network, "features": {"regions": 4}, "validation": {"CIDEr": 0.5}},
-        "vocabulary": {"words": ["a", "dog"]},
+        "vocabulary": {"language": "en", "unit": "word", "words": ["a", "dog"]},
         "knowledge": {"words": {"dog": [["dog", "Self", 1.0]]}, "objects": 3, "min_score": 0.5},
     }
     for name, content in files.items():
         (folder / f"{name}.json").write_text(json.dumps({"format_version": version, **content}))
-    weights = {name: fixed_numbers(*shape) for name, shape in WEIGHT_SHAPES.items()}
+    shapes = LSTM_SHAPES if architecture == "lstm" else RNN_SHAPES
+    weights = {name: fixed_numbers(*shape) for name, shape in shapes.items()}
     save_file(weights, folder / "weights.safetensors", {"format_version": "1"})
 
 
-def test_a_model_gives_the_logits_that_it_always_gave(tmp_path):
-    write_model(tmp_path)
+@pytest.mark.parametrize(
+    ("architecture", "expected"),
+    [("lstm", [0.183597, -0.802188, 0.029488]), ("rnn", [-1.894619, -0.919023, -2.510622])],
+)
+def test_a_model_gives_the_logits_that_it_always_gave(tmp_path, architecture, expected):
+    write_model(tmp_path, architecture)
     model = TrainedModel.load(tmp_path, CPU)
     assert model.vocabulary.decode([4, 5, 2]) == ["a", "dog"]
     assert model.knowledge.words == {"dog": [("dog", "Self", 1.0)]}
     assert (model.features, model.validation) == ({"regions": 4}, {"CIDEr": 0.5})
     memory = model.network.encode(torch.from_numpy(fixed_numbers(1, 4, 3)), torch.eye(6)[5:])
     logits = model.network(memory, torch.tensor([0]), torch.tensor([[4, 5, 2]]))
-    assert logits[-1, [2, 4, 5]].tolist() == pytest.approx(
-        [0.183597, -0.802188, 0.029488], abs=1e-5
-    )
+    assert logits[-1, [2, 4, 5]].tolist() == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_model_from_a_later_release_is_refused(tmp_path):
@@ -88,20 +105,23 @@ def test_every_key_of_params_yaml_is_read_and_keeps_its_default(tmp_path):
         seed: 0
         lambda: 0.2
         demo: {train: 320, val: 40, test: 40}
-        data: {captions: c, images: i, splits: null, holdout: 0.1}
-        text: {vocabulary_size: 8000, min_count: 5}
+        data: {captions: c, val_captions: null, test_captions: null, images: i, splits: null,
+            holdout: 0.1}
+        translate: {model: null, prefix: ">>cmn_Hans<< ", beam_size: 4, batch_size: 32}
+        text: {language: en, unit: word, vocabulary_size: 8000, min_count: 5}
         embed: {vectors: null, words: 3000000}
         features: {backend: hub, detector: facebook/detr-resnet-50, detector_size: 256,
             detectron2: {weights: null, classes: null, proposals: 300},
             encoder: facebook/dinov2-small, encoder_size: 224, regions: 36, batch_size: 8,
             precision: auto}
         knowledge: {source: s, objects: 3, min_score: 0.5}
-        model: {width: 512, dropout: 0.5, word_attention: prefix, max_length: 16}
+        model: {architecture: lstm, width: 512, dropout: 0.5, word_attention: prefix,
+            max_length: 16, max_characters: 32}
         xe: {epochs: 30, batch_size: 16, learning_rate: 5e-4, decay: 0.7, decay_every: 5,
-            patience: 5, monitor: CIDEr}
+            patience: 5, monitor: CIDEr, optimizer: adam}
         scst: {epochs: 20, batch_size: 32, samples: 5, learning_rate: 1e-4}
         validation: {beam_size: 3}
-        evaluate: {beam_size: 3, tokenizer: spacy}
+        evaluate: {beam_size: 3, tokenizer: spacy, unit: word}
         compute: {processes: 1, precision: auto, compile: false, cuda_graphs: false,
             resident_features: false}
     """

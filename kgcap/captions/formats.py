@@ -1,4 +1,4 @@
-"""Reading Flickr token files, Karpathy JSON and COCO JSON, and writing COCO JSON."""
+"""Reading Flickr token files and Karpathy, COCO and AI Challenger JSON; writing COCO JSON."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,9 @@ from typing import Any
 from kgcap.errors import KgcapError
 from kgcap.files import read_json, read_lines, write_json
 
-_TOKEN_LINE = re.compile(r"(?P<name>[^\t]+?)#\d+\s+(?P<caption>[^\t]+)")
+_TOKEN_LINE = re.compile(r"(?P<name>[^\t]+?)(?:#[A-Za-z]+)?#\d+\s+(?P<caption>[^\t]+)")
+# Flickr30k-CN gives every word its part of speech, as in 警车:n.
+_TAGGED_CAPTION, _TAG = re.compile(r"(?:\S+:[a-z]\w*(?: +|$))+"), re.compile(r":[a-z]\w*(?= |$)")
 _KARPATHY_SPLITS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
 
 
@@ -74,8 +76,10 @@ def _read_token_file(path: Path) -> list[Photo]:
                 f"{path}, line {number}: expected 'photo.jpg#0', a tab and a caption, "
                 f"but found {line[:80]!r}. Mend or remove the line."
             )
-        name = match["name"]
-        photos.setdefault(name, Photo(name, name)).captions.append(match["caption"])
+        name, caption = match["name"], match["caption"]
+        if not caption.isascii() and _TAGGED_CAPTION.fullmatch(caption):
+            caption = _TAG.sub("", caption)
+        photos.setdefault(name, Photo(name, name)).captions.append(caption)
     return list(photos.values())
 
 
@@ -87,9 +91,12 @@ def _read_json_captions(path: Path) -> list[Photo]:
             return _read_karpathy(path, images)
         case dict(captions) if all(isinstance(texts, list) for texts in captions.values()):
             return _read_mapping(path, captions)
+        case [{"image_id": _, "caption": list()}, *_] as records:
+            return _read_ai_challenger(path, records)
     raise KgcapError(
         f"{path} is not a captions file that kgcap knows. Give COCO JSON ('images' and "
-        "'annotations'), Karpathy JSON ('images' with 'sentences') or {photo: [captions]}."
+        "'annotations'), Karpathy JSON ('images' with 'sentences'), AI Challenger JSON (a list, "
+        "with 'image_id' and a list as 'caption') or {photo: [captions]}."
     )
 
 
@@ -120,6 +127,17 @@ def _read_karpathy(path: Path, images: list[Any]) -> list[Photo]:
                 raise ValueError(f"its split is not one of {', '.join(_KARPATHY_SPLITS)}")
             split = _KARPATHY_SPLITS[image["split"]]
             photos.append(Photo(name, image.get("cocoid", name), captions, split))
+    return photos
+
+
+def _read_ai_challenger(path: Path, records: list[Any]) -> list[Photo]:
+    photos = []
+    for number, record in enumerate(records):
+        with reading_record(path, f"record {number}"):
+            name, texts = as_text(record["image_id"]), record["caption"]
+            if not isinstance(texts, list):
+                raise TypeError("its caption is not a list")
+            photos.append(Photo(name, name, [as_text(text) for text in texts]))
     return photos
 
 

@@ -1,6 +1,7 @@
 """Dividing photos into the training, validation and test splits."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,12 +11,13 @@ from kgcap.errors import KgcapError, some
 from kgcap.files import read_lines
 
 
-def splits_from_lists(photos: Sequence[Photo], lists: Mapping[str, Path]) -> dict[str, str]:
-    """Map photos' names to splits, from files that list one photo a line."""
-    lookup = PhotoLookup(photos)
+def splits_from_lists(
+    photos: Mapping[str, Sequence[Photo]], lists: Mapping[str, Path]
+) -> dict[str, str]:
+    """Map names to splits, from each split's file of one photo a line, and its captioned photos."""
     splits: dict[str, str] = {}
     for split, path in lists.items():
-        unknown = []
+        lookup, unknown = PhotoLookup(photos[split]), []
         for number, key in read_lines(path):
             photo = lookup.find(key)
             if photo is None:
@@ -31,6 +33,26 @@ def splits_from_lists(photos: Sequence[Photo], lists: Mapping[str, Path]) -> dic
                 f"{some(unknown)}. Mend or remove those lines, or caption the photos."
             )
     return splits
+
+
+def splits_without_lists(
+    photos: Sequence[Photo], apart: Mapping[str, Sequence[Photo]], holdout: float
+) -> dict[str, str]:
+    """A split whose references are given `apart` is just their photos."""
+    splits = {}
+    for photo in photos:
+        split = photo.split or split_by_name(photo.name, holdout)
+        if split not in apart:
+            splits[photo.name] = split
+        elif not photo.split:
+            splits[photo.name] = "train"
+    listed = Counter(photo.name for members in apart.values() for photo in members)
+    if both := [name for name, count in listed.items() if count > 1]:
+        raise KgcapError(
+            f"The validation and the test references both have {some(both)}. "
+            "Keep each photo in one of them, or give lists of the splits."
+        )
+    return splits | {photo.name: split for split, members in apart.items() for photo in members}
 
 
 def split_by_name(name: str, holdout: float) -> str:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator
 
+from kgcap.demo.words import CHINESE
+
 _FACTS = (
     ("airplane", "AtLocation", "sky", 4.0),
     ("airplane", "CapableOf", "fly", 6.0),
@@ -32,7 +34,9 @@ _FACTS = (
 
 def assertion_lines() -> Iterator[str]:
     """The facts in the five columns of ConceptNet's dump."""
-    for start, relation, end, weight in _FACTS:
-        uris = (f"/r/{relation}", f"/c/en/{start}", f"/c/en/{end}")
+    edges = [(f"en/{start}", relation, f"en/{end}", w) for start, relation, end, w in _FACTS]
+    edges += [(f"zh/{zh}", "Synonym", f"en/{en}", 1.0) for en, zh in CHINESE.items()]
+    for start, relation, end, weight in edges:
+        uris = (f"/r/{relation}", f"/c/{start}", f"/c/{end}")
         details = json.dumps({"dataset": "/d/kgcap/synthetic", "sources": [], "weight": weight})
         yield "\t".join(["/a/[{}/,{}/,{}/]".format(*uris), *uris, details]) + "\n"

@@ -7,6 +7,8 @@ from typing import Self
 
 from PIL import Image, ImageDraw, ImageOps
 
+from kgcap.demo.words import CHINESE, MEASURES
+
 _SIDE = 224
 _PICTURES = Path(__file__).parent / "assets"
 _GROUNDS = {"grass": (90, 160, 70), "sand": (230, 205, 140), "snow": (244, 246, 250)}
@@ -68,6 +70,19 @@ class Scene:
             picture = ImageOps.mirror(picture) if figure.mirrored else picture
             image.paste(picture, (figure.left, figure.top), picture)
         return image
+
+    def chinese_captions(self) -> list[str]:
+        actor, other = (MEASURES[f.name] + CHINESE[f.name] for f in (self.actor, self.companion))
+        doing, ground = CHINESE[ACTORS[self.actor.name]], f"{CHINESE[self.ground]}上"
+        where = other + CHINESE[COMPANIONS[self.companion.name]]
+        sentences = (
+            f"{actor}在{where}的{ground}{doing}",
+            f"{actor}正在{where}的{ground}{doing}",
+            f"{ground}\uff0c{actor}在{where}{doing}",
+            f"{ground}有{actor}和{other}",
+            f"{where}的{ground}有{actor}",
+        )
+        return [f"{sentence}。" for sentence in sentences]
 
     def captions(self) -> list[str]:
         actor, doing = _with_article(self.actor.name), ACTORS[self.actor.name]

@@ -16,7 +16,7 @@ _BLOCK_BYTES = 2**22
 
 
 def dump_columns(path: Path) -> Iterator[list[pa.Array]]:
-    """The edges between English concepts, in the columns of `edges.Edge`."""
+    """The edges among English and Chinese concepts, in the columns of `edges.Edge`."""
     reading = csv.ReadOptions(column_names=_COLUMNS, block_size=_BLOCK_BYTES)
     parsing = csv.ParseOptions(delimiter="\t", quote_char=False)
     as_text = dict.fromkeys(_COLUMNS[1:], pa.string())
@@ -32,17 +32,17 @@ def dump_columns(path: Path) -> Iterator[list[pa.Array]]:
     except (ValueError, OSError) as error:
         _explain(path, error)
     if not any_wanted:
-        raise KgcapError(f"{path} has no edge between English concepts. Use ConceptNet's dump.")
+        raise KgcapError(f"{path} has no English or Chinese edge. Use ConceptNet's dump.")
 
 
 def _is_wanted(concepts: pa.Array) -> pa.Array:
-    return pc.starts_with(concepts, "/c/en/")
+    return pc.or_(pc.starts_with(concepts, "/c/en/"), pc.starts_with(concepts, "/c/zh/"))
 
 
 def _concept(uris: pa.Array) -> list[pa.Array]:
-    """From /c/en/surfboard/n/wn/artifact to surfboard and n."""
+    """From /c/en/surfboard/n/wn/artifact to en, surfboard and n."""
     parts = pc.split_pattern(pc.binary_join_element_wise(uris, "", "/"), "/")
-    return [pc.list_element(parts, 3), pc.list_element(parts, 4)]
+    return [pc.list_element(parts, index) for index in (2, 3, 4)]
 
 
 def _weight(notes: pa.Array) -> pa.Array:

@@ -1,4 +1,4 @@
-"""ConceptNet's English edges, from its assertions dump, conceptnet-lite or kgcap's own index."""
+"""ConceptNet's English and Chinese edges, from its dump, conceptnet-lite or kgcap's own index."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -19,28 +19,38 @@ INDEX_VERSION = 1
 
 
 class Edge(NamedTuple):
+    start_language: str
     start: str
     start_sense: str
     """The part of speech where ConceptNet gives one: n, v, a, s or r."""
     relation: str
+    end_language: str
     end: str
     end_sense: str
     weight: float
 
 
-_SCHEMA = pa.schema(
+IS_ENGLISH = (pc.field("start_language") == "en") & (pc.field("end_language") == "en")
+SCHEMA = pa.schema(
     {name: pa.float64() if name == "weight" else pa.string() for name in Edge._fields},
     metadata={"format_version": str(INDEX_VERSION)},
 )
 
 
-def edges_of(terms: Collection[str], source: Path) -> Iterator[Edge]:
-    """The edges that start or end at one of the terms."""
-    wanted = pa.array(terms, pa.string())
+def english_edges(terms: Collection[str], source: Path) -> Iterator[Edge]:
+    """The edges between English concepts that start or end at one of the terms."""
     for block in read_blocks(source, terms):
-        touching = block.filter(pc.or_(*(pc.is_in(block[e], wanted) for e in ("start", "end"))))
-        for edge in touching.to_pylist():
-            yield Edge(**edge | {"relation": _relation_name(edge["relation"])})
+        yield from as_edges(touching(block, terms).filter(IS_ENGLISH))
+
+
+def touching(edges: pa.Table, terms: Collection[str]) -> pa.Table:
+    wanted = pa.array(terms, pa.string())
+    return edges.filter(pc.or_(*(pc.is_in(edges[end], wanted) for end in ("start", "end"))))
+
+
+def as_edges(edges: pa.Table) -> Iterator[Edge]:
+    for edge in edges.to_pylist():
+        yield Edge(**edge | {"relation": _relation_name(edge["relation"])})
 
 
 def read_blocks(source: Path, terms: Collection[str] | None = None) -> Iterator[pa.RecordBatch]:
@@ -50,13 +60,13 @@ def read_blocks(source: Path, terms: Collection[str] | None = None) -> Iterator[
     if signature.startswith(b"PAR1"):
         return _index_blocks(source)
     blocks = lite_columns(source, terms) if signature == b"SQLite" else dump_columns(source)
-    return (pa.record_batch(columns, _SCHEMA) for columns in blocks)
+    return (pa.record_batch(columns, SCHEMA) for columns in blocks)
 
 
 def write_index(path: Path, blocks: Iterable[pa.RecordBatch]) -> None:
     """As Parquet: all of its terms can be searched in less time than a B-tree takes to build."""
     options = {"use_dictionary": False, "write_statistics": False}
-    with replacing(path) as draft, parquet.ParquetWriter(draft, _SCHEMA, **options) as writer:
+    with replacing(path) as draft, parquet.ParquetWriter(draft, SCHEMA, **options) as writer:
         for block in blocks:
             writer.write(block)
 

@@ -1,4 +1,4 @@
-"""The words that an object calls up, and their p_k (section 3.3)."""
+"""The English words that an object calls up, and their p_k (section 3.3)."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from spacy.lang.en.stop_words import STOP_WORDS
 from spacy.lookups import load_lookups
 
-from kgcap.knowledge.edges import edges_of
+from kgcap.knowledge.edges import Edge, english_edges
 from kgcap.knowledge.lexicon import ALIASES, OFFENSIVE, PLURAL_ONLY, SENSES, UNWANTED_RELATIONS
 from kgcap.knowledge.prior import RelatedWord
 
@@ -24,7 +24,7 @@ class _Neighbour(NamedTuple):
 
 def related_words(objects: Sequence[str], source: Path) -> dict[str, list[RelatedWord]]:
     """Each object's words, strongest first. A name may hold synonyms, as in 'fridge,icebox'."""
-    names = {name: _names_of(name) for name in objects}
+    names = {name: names_of(name) for name in objects}
     concepts = {concept for own in names.values() for concept in own}
     concepts |= {anchor for concept in concepts for anchor in SENSES.get(concept, ())}
     graph = _neighbours(concepts, source)
@@ -37,38 +37,46 @@ def in_vocabulary(
     """Carry each related word over to its inflections among `words`: surf to surfs and surfing."""
     inflections = defaultdict(list)
     for word in filter(_is_content_word, words):
-        inflections[_lemma(word)].append(word)
+        inflections[lemma(word)].append(word)
     return {
-        name: _strongest(
+        name: strongest(
             entry._replace(word=word)
             for entry in entries
-            for word in inflections.get(_lemma(entry.word), ())
+            for word in inflections.get(lemma(entry.word), ())
         )
         for name, entries in related.items()
     }
 
 
-def _names_of(class_name: str) -> list[str]:
+def as_term(concept: str) -> str:
+    """As ConceptNet spells it."""
+    return concept.replace(" ", "_").replace("-", "_")
+
+
+def is_wanted(edge: Edge) -> bool:
+    is_negative = edge.relation.startswith("Not") or edge.relation in UNWANTED_RELATIONS
+    return edge.weight > 0 and not is_negative
+
+
+def names_of(class_name: str) -> list[str]:
     names = []
     for synonym in class_name.lower().replace("_", " ").split(","):
         if words := synonym.split():
             names.append(" ".join(words))
             if words[-1].endswith("s") and words[-1] not in PLURAL_ONLY:
-                names.append(" ".join([*words[:-1], _lemma(words[-1])]))
+                names.append(" ".join([*words[:-1], lemma(words[-1])]))
     return [*names, *(alias for name in names for alias in ALIASES.get(name, ()))]
 
 
 def _neighbours(concepts: set[str], source: Path) -> dict[str, list[_Neighbour]]:
     graph = defaultdict(list)
-    terms = {concept.replace(" ", "_").replace("-", "_"): concept for concept in sorted(concepts)}
-    for edge in edges_of(terms, source):
-        if edge.relation.startswith("Not") or edge.relation in UNWANTED_RELATIONS:
-            continue
+    terms = {as_term(concept): concept for concept in sorted(concepts)}
+    for edge in filter(is_wanted, english_edges(terms, source)):
         ways = ((edge.start, edge.start_sense, edge.end), (edge.end, edge.end_sense, edge.start))
         for own, sense, other in ways:
             concept = other.replace("_", " ")
             # An object is a noun: a train has nothing to do with training.
-            if own in terms and sense in ("", "n") and edge.weight > 0 and not _offends(concept):
+            if own in terms and sense in ("", "n") and not _offends(concept):
                 graph[terms[own]].append(_Neighbour(concept, edge.relation, edge.weight))
     return graph
 
@@ -85,7 +93,7 @@ def _words_of(names: list[str], graph: dict[str, list[_Neighbour]]) -> list[Rela
     heaviest = max((neighbour.weight for _, neighbour in weighted), default=1.0)
     return [
         *(RelatedWord(word, OWN_NAME, 1.0) for word in sorted(own)),
-        *_strongest(RelatedWord(word, n.relation, n.weight / heaviest) for word, n in weighted),
+        *strongest(RelatedWord(word, n.relation, n.weight / heaviest) for word, n in weighted),
     ]
 
 
@@ -95,7 +103,7 @@ def _of_the_right_sense(name: str, graph: dict[str, list[_Neighbour]]) -> Iterat
     return (neighbour for neighbour in graph[name] if not anchors or neighbour.concept in shared)
 
 
-def _strongest(entries: Iterable[RelatedWord]) -> list[RelatedWord]:
+def strongest(entries: Iterable[RelatedWord]) -> list[RelatedWord]:
     """Each word once, with its highest p, in an order that no source's own order can change."""
     best: dict[str, RelatedWord] = {}
     for entry in sorted(entries, key=lambda e: (-e.p, e.relation != OWN_NAME, e.word, e.relation)):
@@ -109,11 +117,11 @@ def _is_content_word(word: str) -> bool:
 
 
 def _offends(concept: str) -> bool:
-    return any(word in OFFENSIVE or _lemma(word) in OFFENSIVE for word in concept.split())
+    return any(word in OFFENSIVE or lemma(word) in OFFENSIVE for word in concept.split())
 
 
 @cache
-def _lemma(word: str) -> str:
+def lemma(word: str) -> str:
     return _lemmas().get(word, word)
 
 

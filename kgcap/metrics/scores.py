@@ -9,27 +9,41 @@ from typing import Literal, Self
 from kgcap.errors import KgcapError
 from kgcap.metrics.java import Meteor, has_java, ptb_tokenize
 from kgcap.metrics.overlap import bleu, cider, rouge
+from kgcap.text.languages import tokenize
+from kgcap.text.vocabulary import Language, Unit
 
 Scores = dict[str, float | str]
 Tokenizer = Literal["spacy", "ptb", "none"]
 
 log = logging.getLogger(__name__)
-_NO_METEOR = "METEOR is missing because it needs Java, and no `java` on the PATH runs."
+_NO_JAVA = "METEOR is missing because it needs Java, and no `java` on the PATH runs."
+_NO_CHINESE_METEOR = "METEOR is missing because its stems, synonyms and weights are English."
 
 
 class Scorer:
     """Prepares the references once, to score any number of systems. Use it in a `with` block."""
 
-    def __init__(self, references: Sequence[Sequence[str]], tokenizer: Tokenizer = "spacy") -> None:
+    def __init__(
+        self,
+        references: Sequence[Sequence[str]],
+        tokenizer: Tokenizer = "spacy",
+        language: Language = "en",
+        unit: Unit = "word",
+    ) -> None:
         if len(references) < 2:
             raise KgcapError(
                 "CIDEr weighs words by how many photos have them, so on one photo it is always 0. "
                 "Score two photos or more."
             )
-        self._tokenizer = tokenizer
-        self._meteor = Meteor() if has_java() else None
-        if not self._meteor:
-            log.warning(_NO_METEOR)
+        if language == "en" and unit == "char":
+            raise KgcapError("Only Chinese is scored by characters. Give the language as zh.")
+        if language == "zh" and tokenizer != "spacy":
+            raise KgcapError(f"The tokenizer {tokenizer} is for English. For Chinese, give a unit.")
+        self._tokenizer, self._language, self._unit = tokenizer, language, unit
+        self._note = _NO_CHINESE_METEOR if language == "zh" else None if has_java() else _NO_JAVA
+        self._meteor = None if self._note else Meteor()
+        if self._note == _NO_JAVA:
+            log.warning(_NO_JAVA)
         tokenised = iter(self._tokenize(list(chain.from_iterable(references))))
         self._references = [list(islice(tokenised, len(texts))) for texts in references]
 
@@ -42,13 +56,11 @@ class Scorer:
             scores["METEOR"] = self._meteor.score(candidates, references)
         scores |= others
         scores["signature"] = self._signature()
-        return scores if self._meteor else scores | {"note": _NO_METEOR}
+        return scores | {"note": self._note} if self._note else scores
 
     def _tokenize(self, captions: Sequence[str]) -> list[str]:
         if self._tokenizer == "spacy":
-            from kgcap.text.english import tokenize  # spaCy takes seconds to load.
-
-            tokenised = tokenize(captions)
+            tokenised = tokenize(captions, self._language, self._unit)
         elif self._tokenizer == "ptb":
             tokenised = ptb_tokenize(captions)
         else:
@@ -57,9 +69,11 @@ class Scorer:
 
     def _signature(self) -> str:
         counts = sorted({len(texts) for texts in self._references})
+        chinese_tokenizer = "jieba" if self._unit == "word" else "char"
         settings = {
-            "lang": "en",
-            "tok": self._tokenizer,
+            "lang": self._language,
+            "unit": self._unit,
+            "tok": self._tokenizer if self._language == "en" else chinese_tokenizer,
             "photos": len(self._references),
             "refs": counts[0] if len(counts) == 1 else f"{counts[0]}-{counts[-1]}",
             "pycocoevalcap": version("pycocoevalcap"),

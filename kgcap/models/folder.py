@@ -9,7 +9,8 @@ import torch
 from kgcap.arrays import read_arrays, write_arrays
 from kgcap.files import check_format, read_json, replacing, write_json
 from kgcap.knowledge.prior import Knowledge
-from kgcap.models.knowledge_lstm import KnowledgeLstm, LstmConfig
+from kgcap.models.architectures import build_model
+from kgcap.models.interface import CaptionModel, ModelConfig
 from kgcap.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
@@ -17,7 +18,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class TrainedModel:
-    network: KnowledgeLstm
+    network: CaptionModel
     vocabulary: Vocabulary
     knowledge: Knowledge
     features: dict[str, Any]
@@ -43,7 +44,7 @@ class TrainedModel:
     def load(cls, folder: Path, device: torch.device) -> Self:
         description = read_json(folder / "model.json")
         check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
-        network = KnowledgeLstm(LstmConfig(**description["network"]))
+        network = build_model(ModelConfig(**description["network"]))
         weights = read_arrays(folder / "weights.safetensors")
         network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
         return cls(

@@ -5,8 +5,13 @@ batch, so that a photo's captions, samples or beams share the work done on its r
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal
 
+import torch
 from torch import Tensor, nn
+
+from kgcap.models.layers import Output
 
 Memory = tuple[Tensor, ...]
 """What a model keeps of a batch of photos; each tensor is [photos, ...]."""
@@ -14,10 +19,42 @@ State = tuple[Tensor, ...]
 """What a model keeps of the words so far; each tensor is [rows, ...]."""
 
 
-class CaptionModel(nn.Module, ABC):
+@dataclass(frozen=True)
+class ModelConfig:
+    architecture: Literal["lstm", "rnn"]
     vocabulary_size: int
+    feature_width: int
+    width: int
+    dropout: float
+    word_attention: Literal["prefix", "sentence", "none"]
+    """Only the LSTM has it."""
+    knowledge_weight: float
+    """The first paper's lambda."""
     max_length: int
     """The most tokens in a caption, counting the end token if it gets one."""
+
+
+class CaptionModel(nn.Module, ABC):
+    embedding: nn.Embedding
+    output: Output
+    per_word: ClassVar[tuple[str, ...]]
+    """The methods that run once a word, in decoding or in teacher forcing."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.vocabulary_size, self.max_length = config.vocabulary_size, config.max_length
+
+    @torch.no_grad()
+    def start_from(self, embeddings: Tensor, word_weights: Tensor, counts: Tensor) -> None:
+        """Take in what the text alone tells: word2vec, TF-IDF, and how common each token is."""
+        self.embedding.weight.copy_(embeddings)
+        self.output.favour_common_tokens(counts)
+
+    def compile_step(self) -> None:
+        # Rows come and go, and each count of them would otherwise be compiled anew.
+        for name in self.per_word:
+            setattr(self, name, torch.compile(getattr(self, name), fullgraph=True, dynamic=True))
 
     @abstractmethod
     def encode(self, features: Tensor, prior: Tensor) -> Memory:
@@ -39,10 +76,6 @@ class CaptionModel(nn.Module, ABC):
     @abstractmethod
     def forward(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
         """Teacher-forced logits [tokens, vocabulary], for the tokens of `packing.computed`."""
-
-    @abstractmethod
-    def compile_step(self) -> None:
-        """Have torch.compile fuse what runs once a word, in decoding and teacher forcing alike."""
 
 
 def select_rows(state: State, rows: Tensor) -> State:

@@ -4,43 +4,26 @@ Names follow the paper: v regions, x word embeddings, s the word context, c the 
 h and m the LSTM's hidden state and cell memory.
 """
 
-from dataclasses import dataclass
-from typing import Literal
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from kgcap.devices import shapes_may_vary
-from kgcap.models.interface import CaptionModel, Memory, State
-from kgcap.models.linear import Linear
-from kgcap.models.packing import pack
-from kgcap.text.vocabulary import PAD, START, UNK
-
-
-@dataclass(frozen=True)
-class LstmConfig:
-    vocabulary_size: int
-    feature_width: int
-    width: int
-    dropout: float
-    word_attention: Literal["prefix", "sentence", "none"]
-    knowledge_weight: float
-    """The paper's lambda."""
-    max_length: int
+from kgcap.models.interface import CaptionModel, Memory, ModelConfig, State
+from kgcap.models.layers import Dropout, Linear, Output, standardised
+from kgcap.models.packing import Packing, preceding_words
+from kgcap.text.vocabulary import PAD
 
 
 class KnowledgeLstm(CaptionModel):
-    """Memory is (v, 2 W_v v, the logits' bias). State is (h, m, and the two sums that make s)."""
+    """Memory is (v, 2 W_v v, the logits' boosts). State is (h, m, and the sums that make s)."""
 
     word_weights: Tensor
     """[vocabulary]: f_w of equation 1."""
-    forbidden: Tensor
+    per_word = ("step", "_recur")
 
-    def __init__(self, config: LstmConfig) -> None:
-        super().__init__()
-        self.config = config
-        self.vocabulary_size, self.max_length = config.vocabulary_size, config.max_length
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
         width, words = config.width, config.vocabulary_size
         self.embedding = nn.Embedding(words, width)
         self.project_regions = Linear(config.feature_width, width)
@@ -50,29 +33,21 @@ class KnowledgeLstm(CaptionModel):
         self.attend_score = Linear(width, 1, bias=False)  # W_e
         self.word_gates = Linear(width, 4 * width)  # W and b, for i, f, o and g
         self.recurrent_gates = Linear(2 * width, 4 * width, bias=False)  # U beside Z
-        self.output = Linear(width, words)  # M_g
+        self.output = Output(width, words, config.knowledge_weight)  # M_g
+        self.dropout = Dropout(config.dropout)
         self.register_buffer("word_weights", torch.zeros(words))
-        forbidden = torch.zeros(words).index_fill(0, torch.tensor([PAD, START, UNK]), -torch.inf)
-        self.register_buffer("forbidden", forbidden, persistent=False)
 
-    @torch.no_grad()
     def start_from(self, embeddings: Tensor, word_weights: Tensor, counts: Tensor) -> None:
-        """Take in what the text alone tells: word2vec, TF-IDF, and how common each token is."""
-        self.embedding.weight.copy_(embeddings)
+        super().start_from(embeddings, word_weights, counts)
         self.word_weights.copy_(word_weights)
-        smoothed = counts[: self.vocabulary_size] + 1
-        self.output.bias.copy_((smoothed / smoothed.sum()).log())
 
     def encode(self, features: Tensor, prior: Tensor) -> Memory:
-        # Standardised, so that one learning rate suits every detector's and encoder's scale.
-        features = F.layer_norm(features.to(prior.dtype), features.shape[-1:])
-        v = self._dropout(self.project_regions(features).relu())
-        keys = self.attend_regions(v).mul_(2)
-        return v, keys, self.config.knowledge_weight * prior + self.forbidden
+        v = self.dropout(self.project_regions(standardised(features, prior.dtype)).relu())
+        return v, self.attend_regions(v).mul_(2), self.output.boosts(prior)
 
     def start(self, memory: Memory, photos: Tensor) -> State:
-        v, _, bias = memory
-        initial = self.initial_state(v.mean(1)).to(bias.dtype).tanh()
+        v, _, boosts = memory
+        initial = self.initial_state(v.mean(1)).to(boosts.dtype).tanh()
         h, m = initial.index_select(0, photos).chunk(2, -1)
         return h, m, torch.zeros_like(h), torch.zeros_like(h[:, :1])
 
@@ -83,37 +58,24 @@ class KnowledgeLstm(CaptionModel):
         x, weight = self._embed(words)
         weighted_sum, weight_sum = weighted_sum + weight * x, weight_sum + weight
         s = weighted_sum / weight_sum  # Equations 2 and 3, over the words so far.
-        h, m = self._recur(memory, photos, self.word_gates(self._dropout(x)), s, h, m)
-        return self._logits(memory, photos, h), (h, m, weighted_sum, weight_sum)
+        h, m = self._recur(memory, photos, self.word_gates(self.dropout(x)), s, h, m)
+        logits = self.output.logits(self.dropout(h), memory[2], photos)
+        return logits, (h, m, weighted_sum, weight_sum)
 
     def forward(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
-        order, counts, places = pack(captions)
-        words = F.pad(captions[:, :-1], (1, 0), value=START)
-        x, weight = self._embed(words)
-        s = self._word_contexts(x, weight, captions).flatten(0, 1).index_select(0, places)
-        gates = self.word_gates(self._dropout(x.flatten(0, 1).index_select(0, places)))
+        packing = Packing.of(captions)
+        x, weight = self._embed(preceding_words(captions))
+        s = packing.by_step(self._word_contexts(x, weight, captions))
+        gates = self.word_gates(self.dropout(packing.by_step(x)))
 
-        by_length = photos[order]
+        by_length, counts = photos[packing.order], packing.counts
         h, m, *_ = self.start(memory, by_length)
         hidden = []
         for n, gates_t, s_t in zip(counts, gates.split(counts), s.split(counts), strict=True):
             h, m = self._recur(memory, by_length[:n], gates_t, s_t, h[:n], m[:n])
             hidden.append(h)
-        places, by_caption = places.sort()
-        h = torch.cat(hidden).index_select(0, by_caption)
-        return self._logits(memory, photos[places // captions.shape[1]], h)
-
-    def compile_step(self) -> None:
-        # Rows come and go, and each count of them would otherwise be compiled anew.
-        for name in ("step", "_recur"):
-            setattr(self, name, torch.compile(getattr(self, name), fullgraph=True, dynamic=True))
-
-    def _dropout(self, values: Tensor) -> Tensor:
-        """As nn.Dropout, whose Bernoulli draws take a CPU four times as long as uniform ones."""
-        if not (self.training and (rate := self.config.dropout)):
-            return values
-        kept = torch.rand(values.shape, device=values.device).ge_(rate)
-        return values * kept.div_(1 - rate).to(values.dtype)
+        h, rows = packing.by_caption(torch.cat(hidden))
+        return self.output.logits(self.dropout(h), memory[2], photos[rows])
 
     def _embed(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """x, and exp(delta) of equations 1 and 2."""
@@ -150,8 +112,3 @@ class KnowledgeLstm(CaptionModel):
         # The same, but embedding_bag weighs a photo's regions in place, with no copy for each row.
         regions = photos[:, None] * v.shape[1] + torch.arange(v.shape[1], device=v.device)
         return F.embedding_bag(regions, v.flatten(0, 1), mode="sum", per_sample_weights=alpha)
-
-    def _logits(self, memory: Memory, photos: Tensor, h: Tensor) -> Tensor:
-        """Equations 14 and 15: the one place where knowledge enters."""
-        _, _, bias = memory
-        return self.output(self._dropout(h)).to(bias.dtype).add_(bias.index_select(0, photos))

@@ -1,34 +1,51 @@
 """Which tokens of a batch of captions are computed: on a CPU no padding, on a GPU all."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from kgcap.devices import shapes_may_vary
-from kgcap.text.vocabulary import PAD
+from kgcap.text.vocabulary import PAD, START
 
 
-class Packing(NamedTuple):
+@dataclass(frozen=True)
+class Packing:
     order: Tensor
     """[rows]: those that go on for longest come first."""
     counts: list[int]
     """How many of them each step runs."""
     places: Tensor
     """[tokens], step by step: indices into the flattened captions."""
+    length: int
+
+    @classmethod
+    def of(cls, captions: Tensor) -> Self:
+        rows, length = captions.shape
+        places = torch.arange(rows * length, device=captions.device).view(rows, length)
+        if not shapes_may_vary(captions):
+            order = torch.arange(rows, device=captions.device)
+            return cls(order, [rows] * length, places.T.flatten(), length)
+        is_token = captions != PAD
+        order = is_token.sum(1).argsort(descending=True, stable=True)
+        by_step = is_token[order].T
+        counts = [count for count in by_step.sum(1).tolist() if count]
+        return cls(order, counts or [0], places[order].T[by_step], length)
+
+    def by_step(self, values: Tensor) -> Tensor:
+        """From [rows, length, ...] to [tokens, ...], which `counts` splits into steps."""
+        return values.flatten(0, 1).index_select(0, self.places)
+
+    def by_caption(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """From step by step to caption by caption, with each token's row."""
+        places, sources = self.places.sort()
+        return values.index_select(0, sources), places // self.length
 
 
-def pack(captions: Tensor) -> Packing:
-    rows, length = captions.shape
-    places = torch.arange(rows * length, device=captions.device).view(rows, length)
-    if not shapes_may_vary(captions):
-        order = torch.arange(rows, device=captions.device)
-        return Packing(order, [rows] * length, places.T.flatten())
-    is_token = captions != PAD
-    order = is_token.sum(1).argsort(descending=True, stable=True)
-    by_step = is_token[order].T
-    counts = [count for count in by_step.sum(1).tolist() if count]
-    return Packing(order, counts or [0], places[order].T[by_step])
+def preceding_words(captions: Tensor) -> Tensor:
+    return F.pad(captions[:, :-1], (1, 0), value=START)
 
 
 def computed(values: Tensor, captions: Tensor) -> Tensor:

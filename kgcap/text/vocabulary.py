@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from kgcap.files import check_format, read_json, write_json
 
@@ -12,21 +12,20 @@ FORMAT_VERSION = 1
 SPECIALS = ("<pad>", "<start>", "<end>", "<unk>")
 PAD, START, END, UNK = range(len(SPECIALS))
 
+Language = Literal["en", "zh"]
+Unit = Literal["word", "char"]
+
 
 class Vocabulary:
-    """The special tokens, then the words."""
+    """The special tokens, then the words, which are characters if that is its unit."""
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(
+        self, words: Sequence[str], language: Language = "en", unit: Unit = "word"
+    ) -> None:
+        self.language, self.unit = language, unit
         self.words = list(words)
         self.tokens = [*SPECIALS, *words]
         self.ids = {token: index for index, token in enumerate(self.tokens)}
-
-    @classmethod
-    def from_captions(cls, captions: Iterable[Sequence[str]], size: int, min_count: int) -> Self:
-        """Keep the commonest words; ties go by the alphabet."""
-        counts = Counter(chain.from_iterable(captions))
-        ranked = sorted(counts, key=lambda word: (-counts[word], word))
-        return cls([word for word in ranked[:size] if counts[word] >= min_count])
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -35,13 +34,21 @@ class Vocabulary:
         return [self.tokens[index] for index in before_end(ids)]
 
     def save(self, path: Path) -> None:
-        write_json(path, {"format_version": FORMAT_VERSION, "words": self.words}, indent=0)
+        stored = {"language": self.language, "unit": self.unit, "words": self.words}
+        write_json(path, {"format_version": FORMAT_VERSION, **stored}, indent=0)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         stored = read_json(path)
         check_format(path, "vocabulary", stored.get("format_version"), FORMAT_VERSION)
-        return cls(stored["words"])
+        return cls(stored["words"], stored["language"], stored["unit"])
+
+
+def commonest(captions: Iterable[Sequence[str]], most: int, min_count: int) -> list[str]:
+    """Ties go by the alphabet."""
+    counts = Counter(chain.from_iterable(captions))
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))
+    return [word for word in ranked[:most] if counts[word] >= min_count]
 
 
 def before_end(ids: Iterable[int]) -> list[int]:

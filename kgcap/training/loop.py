@@ -14,7 +14,7 @@ from kgcap.errors import KgcapError
 from kgcap.models.interface import CaptionModel
 from kgcap.progress import progress_bar
 from kgcap.training.examples import Examples
-from kgcap.training.updates import Updater
+from kgcap.training.updates import Optimizer, Updater
 
 Figures = dict[str, float]
 
@@ -32,6 +32,7 @@ class Schedule:
     decay_every: int = 1
     seed: int = 0
     """Of the photos' order, which every rank must draw alike."""
+    optimizer: Optimizer = "adam"
 
 
 def run_epochs(

@@ -54,6 +54,6 @@ def scst_epochs(
 ) -> Iterator[Figures]:
     """Train for one more epoch each time that the next figures are asked for."""
     objective = partial(scst_objective, model, reward, samples)
-    updater = Updater(model, objective, schedule.learning_rate, speedups)
+    updater = Updater(model, objective, schedule.learning_rate, speedups, schedule.optimizer)
     # With dropout, the gradient would be of another policy than drew the samples.
     return run_epochs("SCST", updater, examples, schedule, before_each=model.eval)

@@ -1,7 +1,9 @@
-"""One Adam update on a batch: alone, across ranks, or replayed as a CUDA graph."""
+"""One update on a batch: alone, across ranks, or replayed as a CUDA graph."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -12,11 +14,17 @@ from kgcap.devices import mixed_precision
 from kgcap.models.interface import CaptionModel, Memory
 from kgcap.training.graphs import Graphed
 
+Optimizer = Literal["adam", "rmsprop"]
 Objective = Callable[[Memory, Tensor], dict[str, Tensor]]
 """From a batch's memory and references [photos, captions, length] to "loss" and other figures.
 
 Each figure's mean over the ranks is that of the whole batch.
 """
+
+_OPTIMIZERS: dict[Optimizer, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, fused=True),
+    "rmsprop": torch.optim.RMSprop,
+}
 
 
 @dataclass(frozen=True)
@@ -28,12 +36,17 @@ class Speedups:
 
 class Updater:
     def __init__(
-        self, model: CaptionModel, objective: Objective, learning_rate: float, speedups: Speedups
+        self,
+        model: CaptionModel,
+        objective: Objective,
+        learning_rate: float,
+        speedups: Speedups,
+        optimizer: Optimizer = "adam",
     ) -> None:
         device, graphs = next(model.parameters()).device, speedups.cuda_graphs
         # A graph would keep a float for ever, where a schedule can overwrite a tensor.
         rate = torch.tensor(learning_rate, device=device) if graphs else learning_rate
-        self.optimizer = torch.optim.Adam(model.parameters(), rate, fused=True, capturable=graphs)
+        self.optimizer = _OPTIMIZERS[optimizer](model.parameters(), rate, capturable=graphs)
         if speedups.compile:
             model.compile_step()
         self._bfloat16 = speedups.bfloat16

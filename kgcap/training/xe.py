@@ -32,5 +32,6 @@ def xe_epochs(
     model: CaptionModel, examples: Examples, schedule: Schedule, speedups: Speedups
 ) -> Iterator[Figures]:
     """Train for one more epoch each time that the next figures are asked for."""
-    updater = Updater(model, partial(xe_objective, model), schedule.learning_rate, speedups)
+    objective = partial(xe_objective, model)
+    updater = Updater(model, objective, schedule.learning_rate, speedups, schedule.optimizer)
     return run_epochs("XE", updater, examples, schedule, before_each=model.train)

@@ -9,7 +9,7 @@ from transformers import AutoModelForObjectDetection
 from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 
 from kgcap.errors import KgcapError
-from kgcap.vision.hub import HubModel
+from kgcap.vision.hub import load_hub_model
 from kgcap.vision.layers import fold_batch_norm
 from kgcap.vision.regions import Regions, pool_boxes
 
@@ -22,7 +22,7 @@ class Detr:
     def __init__(
         self, name: str, size: int, regions: int, device: torch.device, bfloat16: bool = False
     ) -> None:
-        self._model = HubModel(AutoModelForObjectDetection, name, device)
+        self._model = load_hub_model(AutoModelForObjectDetection, name, device)
         config = self._model.network.config
         if config.model_type != "detr":
             raise KgcapError(

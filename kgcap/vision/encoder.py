@@ -5,7 +5,7 @@ from torch import Tensor
 from transformers import AutoModel
 
 from kgcap.errors import KgcapError
-from kgcap.vision.hub import HubModel
+from kgcap.vision.hub import load_hub_model
 from kgcap.vision.regions import pool_boxes
 
 
@@ -13,7 +13,7 @@ class Encoder:
     """A vision transformer with a class token, such as DINOv2 or ViT."""
 
     def __init__(self, name: str, size: int, device: torch.device, bfloat16: bool = False) -> None:
-        self._model = HubModel(AutoModel, name, device)
+        self._model = load_hub_model(AutoModel, name, device)
         network = self._model.network
         if not hasattr(getattr(network, "embeddings", None), "cls_token"):
             raise KgcapError(

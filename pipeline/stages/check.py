@@ -25,7 +25,12 @@ def run(params: Params) -> None:
 def _optional_inputs(params: Params) -> dict[str, dict[str, Path | None]]:
     features = params.features
     return {
-        "prepare": {f"data.splits.{split}": path for split, path in params.data.splits or ()},
+        "prepare": {
+            **{f"data.splits.{split}": path for split, path in params.data.splits or ()},
+            "data.val_captions": params.data.val_captions,
+            "data.test_captions": params.data.test_captions,
+        },
+        "translate": {"translate.model": _if_local(params.translate.model)},
         "embed": {"embed.vectors": params.embed.vectors},
         "conceptnet": {"knowledge.source": params.knowledge.source},
         "features": {

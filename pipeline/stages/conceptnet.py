@@ -1,4 +1,4 @@
-"""Index ConceptNet's English edges, once, so that later look-ups are quick."""
+"""Index ConceptNet's English and Chinese edges, once, so that later look-ups are quick."""
 
 import logging
 from collections.abc import Iterator

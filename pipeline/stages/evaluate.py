@@ -10,7 +10,7 @@ from kgcap.files import replacing, write_json
 from kgcap.metrics.predictions import write_predictions
 from kgcap.metrics.scores import Scorer, Scores, format_scores
 from kgcap.models.folder import TrainedModel
-from kgcap.text.english import join_tokens
+from kgcap.text.languages import check_language, join_tokens
 
 from .. import paths
 from ..inputs import open_inputs
@@ -20,19 +20,21 @@ log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
-    photos, beam_size = read_captions(paths.captions("test")), params.evaluate.beam_size
+    settings, source = params.evaluate, paths.captions("test", bool(params.translate.model))
     phases = ["xe", "scst"] if any(paths.model("scst").iterdir()) else ["xe"]
     models = {phase: TrainedModel.load(paths.model(phase), pick_device()) for phase in phases}
+    photos, language = read_captions(source), models["xe"].vocabulary.language
+    check_language(photos, language, str(source), "text.language")
     scores: dict[str, Scores] = {}
     with (
-        Scorer([photo.captions for photo in photos], params.evaluate.tokenizer) as scorer,
+        Scorer([p.captions for p in photos], settings.tokenizer, language, settings.unit) as scorer,
         replacing(paths.TEST_RESULTS) as results,
     ):
         for phase, model in models.items():
-            captions = _caption_test_photos(model, photos, beam_size)
+            captions = _caption_test_photos(model, photos, settings.beam_size)
             scores[phase] = scorer.score(captions)
-            scores[phase]["signature"] = f"beam:{beam_size}|{scores[phase]['signature']}"
-            write_predictions(results / f"{phase}-captions.json", photos, captions)
+            scores[phase]["signature"] = f"beam:{settings.beam_size}|{scores[phase]['signature']}"
+            write_predictions(results / paths.test_captions(phase).name, photos, captions)
             write_json(results / f"{phase}-scores.json", scores[phase], indent=2)
             print(f"{phase.upper()} model\n{format_scores(scores[phase])}\n")
 
@@ -49,4 +51,5 @@ def _caption_test_photos(model: TrainedModel, photos: list[Photo], beam_size: in
                 "The test features and captions are of different photos. Run `dvc repro`."
             )
         captions = caption_all(model.network, inputs, beam_size)
-    return [join_tokens(model.vocabulary.decode(ids)) for ids in captions]
+    vocabulary = model.vocabulary
+    return [join_tokens(vocabulary.decode(ids), vocabulary.language) for ids in captions]

@@ -7,6 +7,7 @@ import torch
 from kgcap import ranks
 from kgcap.devices import pick_device, uses_bfloat16
 from kgcap.files import read_json
+from kgcap.vision.classifier import Classifier
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.extraction import extract_regions
@@ -43,6 +44,8 @@ def run(params: Params, splits: Sequence[str]) -> None:
 def _build_detector(settings: Features, device: torch.device, bfloat16: bool) -> Detector:
     if settings.backend == "hub":
         return Detr(settings.detector, settings.detector_size, settings.regions, device, bfloat16)
+    if settings.backend == "classifier":
+        return Classifier(settings.detector, settings.detector_size, device, bfloat16)
     return FasterRcnn(
         settings.detector,
         settings.detectron2.weights,

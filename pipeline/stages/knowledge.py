@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from kgcap.files import write_json
-from kgcap.knowledge.prior import Knowledge
+from kgcap.knowledge.prior import Knowledge, RelatedWord
 from kgcap.knowledge.retrieval import in_vocabulary, related_words
 from kgcap.text.vocabulary import Vocabulary
 from kgcap.vision.store import RegionFile
@@ -18,8 +18,7 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     with RegionFile(paths.features("train")) as regions:
-        related = related_words(regions.class_names, paths.CONCEPTNET)
-    words = in_vocabulary(related, Vocabulary.load(paths.VOCABULARY).words)
+        words = _words_of(regions.class_names)
     knowledge = Knowledge(words, params.knowledge.objects, params.knowledge.min_score)
     knowledge.save(paths.KNOWLEDGE)
 
@@ -33,3 +32,17 @@ def run(params: Params) -> None:
         write_json(paths.objects(split), objects)
         informed = sum(any(words[name] for name in found) for found in objects.values())
         log.info("%s: %d of %d photos call up words", split, informed, len(objects))
+
+
+def _words_of(classes: list[str]) -> dict[str, list[RelatedWord]]:
+    vocabulary = Vocabulary.load(paths.VOCABULARY)
+    if vocabulary.language == "en":
+        return in_vocabulary(related_words(classes, paths.CONCEPTNET), vocabulary.words)
+    from kgcap.knowledge import chinese
+
+    # Only words that the captions use: a dictionary's rare ones would boost every character.
+    related = chinese.chinese_words(classes, paths.CONCEPTNET)
+    words = chinese.among(related, Vocabulary.load(paths.WORDS).words)
+    if vocabulary.unit == "char":
+        return chinese.among(chinese.by_character(words), vocabulary.words)
+    return words

@@ -10,22 +10,27 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from kgcap.captions.formats import Photo, read_captions, write_captions
-from kgcap.captions.splits import split_by_name, splits_from_lists
+from kgcap.captions.locations import with_file_names
+from kgcap.captions.splits import splits_from_lists, splits_without_lists
 from kgcap.errors import KgcapError, some
 from kgcap.files import write_json
 
 from .. import paths
-from ..params import Data, Params
+from ..params import Params
 
 log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
     data = params.data
-    photos = sorted(read_captions(data.captions), key=lambda photo: photo.name)
-    if repeated := [name for name, count in Counter(p.name for p in photos).items() if count > 1]:
-        raise KgcapError(f"{data.captions} has several records of {some(repeated)}. Merge them.")
-    split_of = _assign_splits(photos, data)
+    photos = _read(data.captions, data.images)
+    given = {"val": data.val_captions, "test": data.test_captions}
+    apart = {split: _read(path, data.images) for split, path in given.items() if path}
+    if data.splits:
+        sources = dict.fromkeys(paths.SPLITS, photos) | apart
+        split_of = splits_from_lists(sources, dict(data.splits))
+    else:
+        split_of = splits_without_lists(photos, apart, data.holdout)
     if missing := [name for name in split_of if not (data.images / name).is_file()]:
         raise KgcapError(
             f"{data.images} lacks {len(missing)} of {len(split_of)} photos: {some(missing, 50)}. "
@@ -38,7 +43,7 @@ def run(params: Params) -> None:
         )
 
     for split in paths.SPLITS:
-        members = [photo for photo in photos if split_of.get(photo.name) == split]
+        members = [p for p in apart.get(split, photos) if split_of.get(p.name) == split]
         names = [photo.name for photo in members]
         with ThreadPoolExecutor() as pool:
             digests = pool.map(_digest, [data.images / name for name in names])
@@ -46,14 +51,15 @@ def run(params: Params) -> None:
         write_captions(paths.captions(split), members)
         captions = sum(len(photo.captions) for photo in members)
         log.info("%s: %d photos, %d captions", split, len(members), captions)
-    if unused := len(photos) - len(split_of):
+    if unused := sum(photo.name not in split_of for photo in photos):
         log.info("%d captioned photos are in no split", unused)
 
 
-def _assign_splits(photos: list[Photo], data: Data) -> dict[str, str]:
-    if data.splits:
-        return splits_from_lists(photos, dict(data.splits))
-    return {photo.name: photo.split or split_by_name(photo.name, data.holdout) for photo in photos}
+def _read(captions: Path, images: Path) -> list[Photo]:
+    photos = sorted(with_file_names(read_captions(captions), images), key=lambda photo: photo.name)
+    if repeated := [name for name, count in Counter(p.name for p in photos).items() if count > 1]:
+        raise KgcapError(f"{captions} has several records of {some(repeated)}. Merge them.")
+    return photos
 
 
 def _digest(path: Path) -> str:

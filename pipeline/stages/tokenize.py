@@ -3,42 +3,56 @@
 import logging
 from itertools import chain
 
-from kgcap.captions.formats import read_captions
+from kgcap.captions.formats import Photo, read_captions
 from kgcap.errors import KgcapError, some
 from kgcap.text.corpus import Corpus
-from kgcap.text.english import tokenize
-from kgcap.text.vocabulary import Vocabulary
+from kgcap.text.languages import check_language, tokenize
+from kgcap.text.vocabulary import Unit, Vocabulary, commonest
 
 from .. import paths
-from ..params import Params
+from ..params import Params, Text
 
 log = logging.getLogger(__name__)
+_Tokenized = list[list[list[str]]]
 
 
 def run(params: Params) -> None:
-    photos = {split: _tokenized_photos(split) for split in ("train", "val")}
-    vocabulary = Vocabulary.from_captions(
-        chain.from_iterable(photos["train"]), params.text.vocabulary_size, params.text.min_count
-    )
-    if len(vocabulary.words) < 2:
-        raise KgcapError(
-            f"Hardly any word occurs {params.text.min_count} times in the training captions. "
-            "Lower text.min_count, or add captions."
-        )
-    log.info("%d words in the vocabulary", len(vocabulary.words))
+    text, translated = params.text, bool(params.translate.model)
+    photos = {split: _read(split, text, translated) for split in ("train", "val")}
+    tokens = {split: _tokenize(photos[split], text, text.unit) for split in photos}
+    vocabulary = words = _vocabulary(tokens["train"], text, text.unit)
+    log.info("%d %ss in the vocabulary", len(vocabulary.words), text.unit)
+    if text.unit == "char":
+        words = _vocabulary(_tokenize(photos["train"], text, "word"), text, "word")
     vocabulary.save(paths.VOCABULARY)
-    for split, captions in photos.items():
+    words.save(paths.WORDS)
+    for split, captions in tokens.items():
         Corpus.encode(captions, vocabulary).save(paths.tokens(split))
 
 
-def _tokenized_photos(split: str) -> list[list[list[str]]]:
-    photos = read_captions(paths.captions(split))
-    tokenized = [list(filter(None, tokenize(photo.captions))) for photo in photos]
+def _read(split: str, text: Text, translated: bool) -> list[Photo]:
+    photos = read_captions(source := paths.captions(split, translated))
+    check_language(photos, text.language, str(source), "text.language")
+    return photos
+
+
+def _tokenize(photos: list[Photo], text: Text, unit: Unit) -> _Tokenized:
+    tokenized = [list(filter(None, tokenize(p.captions, text.language, unit))) for p in photos]
     if wordless := [photo.name for photo, kept in zip(photos, tokenized, strict=True) if not kept]:
         raise KgcapError(
             f"No caption of {some(wordless)} holds a word. "
             "Caption those photos in the file that data.captions names, or take them out."
         )
     if empty := sum(len(photo.captions) for photo in photos) - sum(map(len, tokenized)):
-        log.warning("%s: left out %d captions that hold no word", split, empty)
+        log.warning("Left out %d captions that hold no word", empty)
     return tokenized
+
+
+def _vocabulary(photos: _Tokenized, text: Text, unit: Unit) -> Vocabulary:
+    tokens = commonest(chain.from_iterable(photos), text.vocabulary_size, text.min_count)
+    if len(tokens) < 2:
+        raise KgcapError(
+            f"Hardly any word occurs {text.min_count} times in the training captions. "
+            "Lower text.min_count, or add captions."
+        )
+    return Vocabulary(tokens, text.language, unit)

@@ -7,8 +7,9 @@ import torch
 from kgcap import ranks
 from kgcap.arrays import read_arrays
 from kgcap.knowledge.prior import Knowledge
+from kgcap.models.architectures import build_model
 from kgcap.models.folder import TrainedModel
-from kgcap.models.knowledge_lstm import KnowledgeLstm, LstmConfig
+from kgcap.models.interface import CaptionModel, ModelConfig
 from kgcap.text.vocabulary import Vocabulary
 from kgcap.training.examples import Examples
 from kgcap.training.loop import Schedule, keep_best_epoch
@@ -30,7 +31,7 @@ def run(params: Params) -> None:
         open_examples("val", knowledge, vocabulary, compute) as val,
         curves("xe") as record,
     ):
-        network = _new_network(params, len(vocabulary), train)
+        network = _new_network(params, vocabulary, train)
         epochs = xe_epochs(network, train, schedule, speedups(compute))
         validate = partial(validation_scores, val, params.validation.beam_size)
         best = keep_best_epoch(network, epochs, validate, xe.monitor, xe.patience, record)
@@ -39,17 +40,19 @@ def run(params: Params) -> None:
         TrainedModel(network, vocabulary, knowledge, features, best).save(paths.model("xe"))
 
 
-def _new_network(params: Params, vocabulary_size: int, train: Examples) -> KnowledgeLstm:
-    config = LstmConfig(
-        vocabulary_size,
+def _new_network(params: Params, vocabulary: Vocabulary, train: Examples) -> CaptionModel:
+    settings = params.model
+    config = ModelConfig(
+        vocabulary_size=len(vocabulary),
         feature_width=train.inputs.regions.shape[-1],
         knowledge_weight=params.knowledge_weight,
-        **params.model.model_dump(),
+        max_length=settings.max_length if vocabulary.unit == "word" else settings.max_characters,
+        **settings.model_dump(exclude={"max_length", "max_characters"}),
     )
-    network = KnowledgeLstm(config)
+    network = build_model(config)
     network.start_from(
         torch.from_numpy(read_arrays(paths.EMBEDDINGS)["embeddings"]),
         torch.from_numpy(read_arrays(paths.WORD_WEIGHTS)["weights"]),
-        torch.from_numpy(train.references.ids).bincount(minlength=vocabulary_size),
+        torch.from_numpy(train.references.ids).bincount(minlength=len(vocabulary)),
     )
     return network.to(train.inputs.device)

@@ -55,6 +55,7 @@ def test_coco_json_round_trip(tmp_path):
         ("c.txt", "\n", "holds no captions"),
         ("c.json", '{"images": [', "not valid JSON.*line 1"),
         ("c.json", [1], "not a captions file"),
+        ("c.json", [{"image_id": "a", "caption": []}, {"image_id": "b"}], "1 has no 'caption'"),
         ("c.json", {"images": [{"filename": "a"}]}, r"images\[0\] has no 'sentences'"),
         ("c.json", {"images": [{"filename": "a", "sentences": [], "split": "x"}]}, "its split"),
         ("c.json", {"images": [{"id": 1}, {"id": 1}], "annotations": []}, r"images\[1\].*id 1"),
@@ -77,6 +78,8 @@ def test_a_bad_record_is_named(tmp_path, name, content, message):
         ("flickr8k/Flickr8k.token.txt", 8092, 40460),
         ("flickr30k-text/results_20130124.token.gz", 31014, 155070),
         ("coco/captions_val2017.json", 5000, 25014),
+        ("flickr8k-cn/flickr8kzhc.caption.txt", 8091, 40455),
+        ("flickr8k-cn/flickr8kzhmtest.captions.txt", 1000, 5000),
     ],
 )
 def test_real_files_are_read_whole(name, photos, captions):
@@ -88,3 +91,21 @@ def test_real_karpathy_json():
     first = read_captions(real_data("formats/karpathy_dataset_coco.json"))[0]
     assert (first.name, first.id) == ("val2014/COCO_val2014_000000391895.jpg", 391895)
     assert (first.split, len(first.captions)) == ("test", 5)
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "caption"),
+    [
+        ("a.jpg#zhc#0 一只狗在跑。", "a.jpg", "一只狗在跑。"),
+        ("12#zhb#4 一只:m 狗:n 在:p 12:30:t 跑:v", "12", "一只 狗 在 12:30 跑"),
+        ("a.jpg#0 牌子上写着 stop:go", "a.jpg", "牌子上写着 stop:go"),
+    ],
+)
+def test_flickr8k_cn_and_flickr30k_cn_lines(tmp_path, line, name, caption):
+    assert read(tmp_path, "c.txt", line) == [Photo(name, name, [caption])]
+
+
+def test_real_ai_challenger_json():
+    first = read_captions(real_data("formats/ai_challenger_annotations.json"))[0]
+    assert first.name == first.id == "8f00f3d0f1008e085ab660e70dffced16a8259f6.jpg"
+    assert len(first.captions) == 5 and first.captions[0] == "两个衣着休闲的人在平整的道路上交谈"

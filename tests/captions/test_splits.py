@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from kgcap.captions.formats import Photo
-from kgcap.captions.splits import split_by_name, splits_from_lists
+from kgcap.captions.splits import split_by_name, splits_from_lists, splits_without_lists
 from kgcap.errors import KgcapError
 
 PHOTOS = [Photo(name, n) for n, name in enumerate(["x/a.jpg", "b.jpg", "x/c.jpg", "y/c.jpg"])]
@@ -12,7 +12,7 @@ PHOTOS = [Photo(name, n) for n, name in enumerate(["x/a.jpg", "b.jpg", "x/c.jpg"
 def split(folder, **lists):
     for name, text in lists.items():
         (folder / name).write_text(text)
-    return splits_from_lists(PHOTOS, {name: folder / name for name in lists})
+    return splits_from_lists(dict.fromkeys(lists, PHOTOS), {name: folder / name for name in lists})
 
 
 def test_lists_take_paths_file_names_stems_and_ids(tmp_path):
@@ -33,3 +33,12 @@ def test_unknown_and_ambiguous_entries_are_all_named(tmp_path):
 def test_drawn_splits_have_the_asked_shares():
     counts = Counter(split_by_name(f"{n}.jpg", 0.1) for n in range(20_000))
     assert counts == pytest.approx({"train": 16_000, "val": 2000, "test": 2000}, rel=0.05)
+
+
+def test_references_given_apart_are_their_whole_split_and_never_train():
+    photos = [Photo(f"{n}.jpg", n) for n in range(200)]
+    found = splits_without_lists(photos, {"test": [photos[0], Photo("new.jpg", "new")]}, 0.1)
+    assert [name for name, split in found.items() if split == "test"] == ["0.jpg", "new.jpg"]
+    assert len(found) == 201 and 10 < Counter(found.values())["val"] < 30
+    with pytest.raises(KgcapError, match=r"both have 1\.jpg"):
+        splits_without_lists(photos, {"val": photos[:2], "test": photos[1:3]}, 0.1)

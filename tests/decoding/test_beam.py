@@ -6,7 +6,7 @@ import torch
 from kgcap.decoding.beam import beam_search
 from kgcap.decoding.sampling import roll_out
 from kgcap.text.vocabulary import END, PAD, START, UNK
-from support import FIRST_WORD, random_photos, tiny_model
+from support import FIRST_WORD, architectures, random_photos, tiny_model
 
 seeds = pytest.mark.parametrize("seed", range(5))
 
@@ -35,16 +35,20 @@ def plain_beam_search(model, memory, photo, beam_size):
 
 
 @seeds
-def test_beam_one_equals_greedy(seed):
-    model = tiny_model(seed)
+@architectures
+def test_beam_one_equals_greedy(seed, architecture):
+    model = tiny_model(seed, architecture=architecture)
     memory = model.encode(*random_photos(model, 20))
     greedy = roll_out(model, memory, torch.arange(20), torch.ones(20, dtype=torch.bool))
     assert torch.equal(beam_search(model, memory, 1), greedy)
 
 
 @seeds
-def test_a_wide_beam_equals_exhaustive_search(seed):
-    model = tiny_model(seed, vocabulary_size=FIRST_WORD + 3, max_length=4)
+@architectures
+def test_a_wide_beam_equals_exhaustive_search(seed, architecture):
+    model = tiny_model(
+        seed, architecture=architecture, vocabulary_size=FIRST_WORD + 3, max_length=4
+    )
     model.output.weight.data *= 3  # Sharper, or the empty caption would nearly always win.
     memory = model.encode(*random_photos(model, 6))
     words = range(FIRST_WORD, model.vocabulary_size)

@@ -6,7 +6,7 @@ import pytest
 from conceptnet_lite.db import load_dump_to_db
 
 from kgcap.errors import KgcapError
-from kgcap.knowledge.edges import Edge, edges_of, read_blocks, write_index
+from kgcap.knowledge.edges import Edge, as_edges, english_edges, read_blocks, write_index
 from kgcap.knowledge.retrieval import related_words
 from support import assertion, real_data
 
@@ -20,10 +20,10 @@ DUMP = [
     assertion("dog", "NotCapableOf", "fly"),
 ]
 EDGES = [
-    Edge("dog", "", "DbpediaGenus", "canis", "", 0.5),
-    Edge("dog", "", "NotCapableOf", "fly", "", 1.0),
-    Edge("surf", "v", "HasPrerequisite", "surfboard", "", 5.657),
-    Edge("surfboard", "n", "IsA", "board", "n", 2.0),
+    Edge("en", "dog", "", "DbpediaGenus", "en", "canis", "", 0.5),
+    Edge("en", "dog", "", "NotCapableOf", "en", "fly", "", 1.0),
+    Edge("en", "surf", "v", "HasPrerequisite", "en", "surfboard", "", 5.657),
+    Edge("en", "surfboard", "n", "IsA", "en", "board", "n", 2.0),
 ]
 
 
@@ -39,9 +39,13 @@ def every_kind_of_source(folder):
 def test_every_source_gives_the_same_edges(tmp_path):
     (tmp_path / "dump.csv").write_text("".join(DUMP), "utf-8")
     for source in every_kind_of_source(tmp_path):
-        assert sorted(edges_of({edge.start for edge in EDGES}, source)) == EDGES
-        assert sorted(edges_of({"surfboard", "it's"}, source)) == EDGES[2:]
-        assert sum(map(len, read_blocks(source))) == len(EDGES)
+        assert sorted(english_edges({edge.start for edge in EDGES}, source)) == EDGES
+        assert sorted(english_edges({"surfboard", "it's"}, source)) == EDGES[2:]
+        every = [edge for block in read_blocks(source) for edge in as_edges(block)]
+        assert sorted(every) == [
+            *EDGES,
+            Edge("zh", "冲浪板", "", "Synonym", "en", "surfboard", "", 1),
+        ]
 
 
 def test_every_source_gives_the_same_words_on_conceptnets_own_lines(tmp_path):
@@ -57,7 +61,7 @@ def test_every_source_gives_the_same_words_on_conceptnets_own_lines(tmp_path):
         (DUMP[0] + "dog,IsA,animal\n", "line 2: .* five columns"),
         (DUMP[0] + DUMP[1][:-5], 'line 2: .* "weight"'),
         pytest.param(DUMP[0] * 9000 + "\n" + DUMP[3][:9], "line 9002: .* five", id="far down"),
-        (DUMP[4], "no edge between English concepts"),
+        (DUMP[4], "no English or Chinese edge"),
     ],
 )
 def test_a_bad_dump_is_named_and_leaves_no_index(tmp_path, text, message):
@@ -78,7 +82,7 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
 
 def test_a_dump_saved_on_windows_gives_the_same_edges(tmp_path):
     (tmp_path / "dump.csv").write_text("".join(DUMP) + "\n", "utf-8-sig", newline="\r\n")
-    assert sorted(edges_of({edge.start for edge in EDGES}, tmp_path / "dump.csv")) == EDGES
+    assert sorted(english_edges({edge.start for edge in EDGES}, tmp_path / "dump.csv")) == EDGES
 
 
 def test_another_database_is_refused(tmp_path):

@@ -69,7 +69,7 @@ def test_without_java_only_meteor_is_missing_and_the_output_says_why(score_witho
     result = score_without_java(RIGHT, "--json")
     scores = json.loads(result.stdout)
     assert "Java" in scores.pop("note") and "Java" in result.stderr
-    assert "lang:en|tok:spacy|photos:3|refs:1|" in scores.pop("signature")
+    assert "lang:en|unit:word|tok:spacy|photos:3|refs:1|" in scores.pop("signature")
     perfect = {f"Bleu_{n}": 1 for n in range(1, 5)} | {"ROUGE_L": 1, "CIDEr": 10}
     assert scores == pytest.approx(perfect)
     assert "needs Java" in score_without_java(RIGHT, "--tokenizer", "ptb", exit_code=1).stderr

@@ -35,6 +35,9 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
         (LEAST + "xe: {epochs: true}", "xe.epochs: Input should be a valid integer, not True."),
         (LEAST + "model: {word_attention: all}", "model.word_attention: Input should be 'prefix'"),
         (LEAST + "features: {detectron2: {weights: w}}", "need 'backend: detectron2'"),
+        (LEAST + "text: {unit: char}", "can be char only if text.language is zh"),
+        (LEAST + "text: {language: zh}\nevaluate: {tokenizer: ptb}", "ptb only if text.language"),
+        (LEAST + "features: {backend: classifier}", "needs 'regions: 1'"),
         (LEAST + "format_version: 2", "format_version: "),
         (LEAST + "seed: 1\nseed: 2", "duplicate key"),
         ("data: {captions: c, images: i}", "knowledge.source must name"),
@@ -63,6 +66,14 @@ def test_the_papers_presets_hold_section_4_2(preset):
     assert (p.xe.epochs, p.xe.patience, p.xe.monitor) == (30, 5, "Bleu_4")
     assert (p.scst.learning_rate, p.scst.batch_size, p.scst.epochs) == (1e-4, 32, 20)
     assert (p.evaluate.beam_size, p.model.max_length, p.knowledge.objects) == (3, 16, 3)
+
+
+def test_flickr30k_zh_holds_the_second_papers_settings():
+    p = starting_params(Path(), "flickr30k-zh")
+    assert (p.model.architecture, p.model.width, p.knowledge_weight) == ("rnn", 256, 0)
+    assert (p.features.backend, p.features.detector) == ("classifier", "timm/vgg16.tv_in1k")
+    assert (p.xe.optimizer, 5 * p.xe.batch_size, p.scst.epochs) == ("rmsprop", 100, 0)
+    assert (p.evaluate.beam_size, p.model.max_length, p.model.max_characters) == (7, 20, 20)
 
 
 @pytest.mark.parametrize("stage", [stage for stage in STAGES if stage != "check"])

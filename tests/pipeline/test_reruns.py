@@ -1,6 +1,7 @@
 """Which stages each kind of change reruns, in a project whose kgcap came from a wheel."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from contextlib import contextmanager
 import pytest
 
 from kgcap.files import read_json
+from kgcap.pipeline import paths
+from kgcap.pipeline.params import load_params
+from kgcap.pipeline.presets import PRESETS
 from projects import TINY, WORK_STAGES, Install, copy_checkout, set_params
 from support import CHECKOUT
 
@@ -107,6 +111,7 @@ def test_an_experiment_on_lambda_reruns_training_and_no_work_before_it(install, 
     [
         ({"seed": 1}, {"embed", *TRAINING}),
         ({"text.min_count": 2}, {"tokenize"}),
+        ({"text.language": "zh", "text.unit": "char"}, {"demo", "tokenize"}),
         ({"model.width": 8}, {"embed", "train-xe"}),
         ({"model.word_attention": "none"}, {"train-xe"}),
         ({"features.regions": 10}, FEATURES),
@@ -153,7 +158,7 @@ def test_the_users_files(install, folder):
     captions["images"][0]["sentences"][0]["raw"] = "A new training caption."
     (folder / "own/captions.json").write_text(json.dumps(captions))
     assert install.stages_run(folder, "repro", "prepare") == {"prepare"}
-    assert install.stale_stages(folder) == {"tokenize"}
+    assert install.stale_stages(folder) == {"translate", "tokenize"}
 
 
 def test_a_changed_photo_reruns_its_own_split(install, folder):
@@ -179,3 +184,23 @@ def test_a_mistyped_key_stops_the_run_before_any_work(install, folder):
     assert "unknown key 'lamda'. Did you mean 'lambda'?" in printed
     assert printed.count("Running stage") == 1
     assert (folder / "data/features/train.h5").exists()
+
+
+def test_chinese_reruns_no_features_and_its_study_leaves_the_project_as_it_was(
+    install, folder, kgcap, monkeypatch
+):
+    ran = install.stages_run(folder, "exp", "run", "-S", "text.language=zh", "-S", "scst.epochs=0")
+    assert {"tokenize", "knowledge", "train-xe", "evaluate"} <= ran and not ran & FEATURES
+    before, metrics = (folder / "params.yaml").read_bytes(), read_json(folder / paths.METRICS)
+
+    small_rnn = load_params(folder / "params.yaml").model_dump(by_alias=True)
+    small_rnn["model"]["architecture"] = "rnn"
+    monkeypatch.setitem(PRESETS, "flickr30k-zh", small_rnn)
+    monkeypatch.setenv("PATH", str(install.prefix / "bin"), prepend=os.pathsep)
+    monkeypatch.chdir(folder)
+    table = [line.split()[:4] for line in kgcap("study", "units").stdout.splitlines()[1:]]
+    units = ("word", "char")
+    assert table == [[m, t, "xe", s] for s in units for m in ("lstm", "rnn") for t in units]
+    assert read_json(paths.study("units"))[0]["CIDEr"] == metrics["CIDEr"]
+    assert "units-rnn-char" in install.run(folder, "dvc", "exp", "list")
+    assert (folder / "params.yaml").read_bytes() == before and not install.stale_stages(folder)

@@ -1,11 +1,11 @@
 from kgcap.text.corpus import Corpus
-from kgcap.text.vocabulary import END, PAD, Vocabulary
+from kgcap.text.vocabulary import END, PAD, Vocabulary, commonest
 
 
 def test_the_vocabulary_keeps_the_commonest_words():
     captions = [["c", "b", "a", "rare"], ["c", "b", "a"], ["c"]]
-    assert Vocabulary.from_captions(captions, size=9, min_count=2).words == ["c", "a", "b"]
-    assert Vocabulary.from_captions(captions, size=2, min_count=1).words == ["c", "a"]
+    assert commonest(captions, most=9, min_count=2) == ["c", "a", "b"]
+    assert commonest(captions, most=2, min_count=1) == ["c", "a"]
 
 
 def test_unknown_words_keep_ids_of_their_own(tmp_path):

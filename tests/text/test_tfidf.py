@@ -5,14 +5,14 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from kgcap.text.corpus import Corpus
 from kgcap.text.tfidf import word_weights
-from kgcap.text.vocabulary import Vocabulary
+from kgcap.text.vocabulary import Vocabulary, commonest
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_weights_are_scikit_learns_mean_tfidf(seed):
     rng = random.Random(seed)
     captions = [rng.choices("abcdefghij", range(1, 11), k=rng.randint(1, 8)) for _ in range(40)]
-    vocabulary = Vocabulary.from_captions(captions, size=7, min_count=1)
+    vocabulary = Vocabulary(commonest(captions, most=7, min_count=1))
     weights = word_weights(Corpus.encode([captions[:9], captions[9:]], vocabulary), len(vocabulary))
 
     vectorizer = TfidfVectorizer(analyzer=list)

@@ -10,7 +10,7 @@ from kgcap.training.scst import scst_epochs, scst_objective
 from kgcap.training.updates import Speedups
 from kgcap.training.validation import validation_scores
 from kgcap.training.xe import xe_epochs, xe_objective
-from support import examples_for, random_photos, tiny_model
+from support import architectures, examples_for, random_photos, tiny_model
 
 
 def stepwise_log_probabilities(model, memory, photo, caption):
@@ -66,8 +66,9 @@ def test_the_scst_gradient_is_equation_18_over_the_drawn_tokens_only(seed):
     assert_close(*(torch.autograd.grad(x, parameters, retain_graph=True) for x in (loss, expected)))
 
 
-def test_scst_raises_the_sampled_reward():
-    model = tiny_model(width=16)
+@architectures
+def test_scst_raises_the_sampled_reward(architecture):
+    model = tiny_model(architecture=architecture, width=16)
     examples = examples_for(model)
     reward = CiderReward.from_corpus(examples.references)
     epochs = scst_epochs(model, examples, reward, 16, Schedule(60, 4, 0.01), Speedups())

@@ -1,6 +1,7 @@
-"""These download facebook/detr-resnet-50 and facebook/dinov2-small."""
+"""These download facebook/detr-resnet-50, facebook/dinov2-small and timm/resnet18.a1_in1k."""
 
 import pytest
+import timm
 import torch
 import transformers
 from PIL import Image
@@ -8,6 +9,7 @@ from torch.testing import assert_close
 
 from kgcap.devices import uses_bfloat16
 from kgcap.errors import KgcapError
+from kgcap.vision.classifier import Classifier
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.extraction import extract_regions
@@ -15,7 +17,7 @@ from kgcap.vision.photos import load_batches
 from kgcap.vision.regions import pool_boxes
 
 CPU = torch.device("cpu")
-DETR, DINO = "facebook/detr-resnet-50", "facebook/dinov2-small"
+DETR, DINO, RESNET = "facebook/detr-resnet-50", "facebook/dinov2-small", "timm/resnet18.a1_in1k"
 
 
 @pytest.fixture(scope="module")
@@ -100,8 +102,22 @@ def test_bfloat16_is_close_to_float32_and_batches_change_no_bit(detector, encode
         (lambda: Detr(DINO, 224, 36, CPU), "cannot be loaded"),
         (lambda: Encoder(DETR, 224, CPU), "not a vision transformer"),
         (lambda: Encoder(DINO, 256, CPU), "multiple of 14"),
+        (lambda: Classifier(RESNET, 256, CPU), "sees 224 pixels"),
     ],
 )
 def test_a_model_that_does_not_fit_is_refused(build, message):
     with pytest.raises(KgcapError, match=message):
         build()
+
+
+@torch.no_grad()
+def test_a_classifier_gives_timms_own_vector_and_class(photo_paths):
+    classifier = Classifier(RESNET, 224, CPU)
+    (ours,) = extract_regions(photo_paths[:1], classifier, None, 1)
+    model = timm.create_model(f"hf-hub:{RESNET}", pretrained=True).eval()
+    settings = timm.data.resolve_model_data_config(model) | {"crop_pct": 1.0}
+    pixels = timm.data.create_transform(**settings)(Image.open(photo_paths[0]))[None]
+    vector = model.forward_head(model.forward_features(pixels), pre_logits=True)
+    assert_close(ours.features[:, 0], vector, rtol=0, atol=1e-3)
+    assert ours.classes.item() == model(pixels).argmax()
+    assert classifier.class_names[1] == "goldfish, Carassius auratus"

@@ -1,0 +1,23 @@
+"""Finding the file of each photo that a captions file names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PIL import Image
+
+from kgcap.captions.formats import Photo
+from kgcap.captions.lookup import PhotoLookup
+
+
+def with_file_names(photos: Sequence[Photo], folder: Path) -> list[Photo]:
+    """Give its path to a photo that is named without its extension or subfolder, if one fits."""
+    absent = {photo.name for photo in photos if not (folder / photo.name).is_file()}
+    if not absent:
+        return list(photos)
+    extensions = Image.registered_extensions()
+    files = (path for path in folder.rglob("*") if path.suffix.lower() in extensions)
+    names = [path.relative_to(folder).as_posix() for path in files]
+    lookup = PhotoLookup([Photo(name, name) for name in names])
+    found = {name: file.name for name in absent if (file := lookup.find(name))}
+    return [replace(photo, name=found.get(photo.name, photo.name)) for photo in photos]

@@ -1,0 +1,37 @@
+"""Loading a transformers model from the Hugging Face hub or a folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from kgcap.errors import KgcapError, some
+
+
+def load_pretrained(processor_class: Any, model_class: Any, name: str) -> tuple[Any, Any]:
+    """The model's processor or tokeniser, and the model, on the CPU and ready to infer."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    with loading_model(name):
+        processor = processor_class.from_pretrained(name)
+        model, report = model_class.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True
+        )
+    # transformers fills what a checkpoint lacks with random numbers. Poolers go unused here.
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise KgcapError(f"{name} has no weights for {some(missing, 3)}. Use another model.")
+    return processor, model.eval()
+
+
+@contextmanager
+def loading_model(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise KgcapError(
+            f"The model {name} cannot be loaded. Check its name and the connection to "
+            f"huggingface.co, or name a folder that holds it.\n{error}"
+        ) from error

@@ -1,0 +1,51 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from kgcap.text.vocabulary import PAD, START, UNK
+from support import random_captions, random_photos, tiny_model
+
+PHOTOS = torch.tensor([2, 0, 0, 1, 2, 2, 1])
+seeds = pytest.mark.parametrize("seed", range(3))
+
+
+def logits_by_the_paper(model, vector, caption):
+    """Equations 1 to 3 for one photo and one caption."""
+    W_hx, b_h, W_hh = model.word.weight, model.word.bias, model.recurrent.weight
+    b_v = model.image.weight @ ((vector - vector.mean()) / (vector.var(correction=0) + 1e-5).sqrt())
+    h, rows = torch.zeros_like(b_v), []
+    for t, word in enumerate([START, *caption[:-1]], 1):
+        h = (W_hx @ model.embedding.weight[word] + W_hh @ h + b_h + (t == 1) * b_v).relu()
+        y = model.output.weight @ h + model.output.bias
+        rows.append(y.index_fill(0, torch.tensor([PAD, START, UNK]), -torch.inf))
+    return rows
+
+
+@seeds
+def test_logits_and_gradients_equal_the_equations(seed):
+    model = tiny_model(seed, architecture="rnn", knowledge_weight=0.0).train()
+    (features, prior), captions = random_photos(model, 3), random_captions(model, len(PHOTOS))
+    ours = model(model.encode(features[:, :1], prior), PHOTOS, captions)
+    plain = []
+    for photo, row in zip(PHOTOS, captions, strict=True):
+        plain += logits_by_the_paper(model, features[photo, 0], row[row != PAD].tolist())
+    plain = torch.stack(plain)
+    assert_close(ours, plain)
+
+    def gradients(logits):
+        loss = torch.nn.functional.cross_entropy(logits, captions[captions != PAD])
+        return torch.autograd.grad(loss, list(model.parameters()))
+
+    assert_close(gradients(ours), gradients(plain))
+
+
+@seeds
+def test_teacher_forced_and_stepwise_logits_agree(seed):
+    model = tiny_model(seed, architecture="rnn")
+    memory, captions = model.encode(*random_photos(model, 3)), random_captions(model, len(PHOTOS))
+    state, words, steps = model.start(memory, PHOTOS), torch.full_like(PHOTOS, START), []
+    for following in captions.T:
+        logits, state = model.step(memory, PHOTOS, state, words)
+        steps.append(logits)
+        words = following
+    assert_close(model(memory, PHOTOS, captions), torch.stack(steps, 1)[captions != PAD])

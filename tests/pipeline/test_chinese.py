@@ -1,0 +1,61 @@
+"""The Chinese stages, on a tiny demo."""
+
+from pathlib import Path
+
+import pytest
+
+from kgcap.captions.formats import Photo, read_captions, write_captions
+from kgcap.files import read_json
+from kgcap.pipeline.cli import STAGES
+from kgcap.text.scripts import has_chinese
+from projects import set_params
+
+pytestmark = pytest.mark.usefixtures("project")
+BUT_FEATURES = [stage for stage in STAGES if stage not in ("fingerprint", "features")]
+
+
+@pytest.mark.parametrize(("architecture", "unit"), [("lstm", "word"), ("rnn", "char")])
+def test_the_demo_in_chinese(kgcap, architecture, unit):
+    set_params(
+        Path(), {"text.language": "zh", "text.unit": unit, "model.architecture": architecture}
+    )
+    for stage in BUT_FEATURES:
+        kgcap("stage", stage)
+    vocabulary = read_json(Path("results/model/vocabulary.json"))["words"]
+    assert (max(map(len, vocabulary)) == 1) == (unit == "char")
+    boosted = read_json(Path("results/model/knowledge.json"))["words"].values()
+    assert any(boosted) and all(has_chinese(word) for words in boosted for word, _, _ in words)
+    assert " " not in "".join(
+        e["caption"] for e in read_json(Path("results/test/xe-captions.json"))
+    )
+    metrics = read_json(Path("results/metrics.json"))
+    assert "lang:zh|unit:word|tok:jieba" in metrics["signature"] and "METEOR" not in metrics
+    assert kgcap("knowledge", "horse").stdout.split()[0] == "马"
+
+
+def test_chinese_captions_under_an_english_setting_are_refused(kgcap):
+    set_params(Path(), {"text.language": "zh"})
+    for stage in ("demo", "prepare"):
+        kgcap("stage", stage)
+    set_params(Path(), {"text.language": "en"})
+    for stage in ("tokenize", "evaluate"):
+        assert "Set text.language to zh" in kgcap("stage", stage, exit_code=1).stderr
+
+
+def test_translations_train_and_references_given_apart_test(kgcap):
+    people = [Photo(f"test-000{n}", n, [f"Satz {n} von Menschen"]) for n in range(2)]
+    write_captions(Path("people.json"), people)
+    translate = {"model": "google-t5/t5-small", "prefix": "translate English to German: "}
+    set_params(
+        Path(), {"data.test_captions": "people.json", "translate": translate | {"beam_size": 1}}
+    )
+    for stage in ("prepare", "translate", "tokenize"):
+        kgcap("stage", stage)
+    words = read_json(Path("data/tokens/vocabulary.json"))["words"]
+    assert "auf" in words and "menschen" not in words and "there" not in words
+    tested = read_captions(Path("data/translated/test.json"))
+    assert [(p.name, p.captions) for p in tested] == [(f"{p.name}.jpg", p.captions) for p in people]
+
+
+def test_the_study_of_units_needs_chinese(kgcap):
+    assert "Set text.language to zh" in kgcap("study", "units", exit_code=1).stderr
