@@ -164,6 +164,26 @@ stages:
       - results/metrics.json:
           cache: false
 
+  report:
+    cmd: kgcap stage report
+    params: [data.images, translate.model]
+    deps:
+      - data/fingerprints/report
+      - data/photos/test.json
+      - data/captions
+      - data/translated
+      - data/features/test.h5
+      - data/knowledge/test.json
+      - data/models/xe
+      - data/models/scst
+      - results/curves/xe
+      - results/curves/scst
+      - results/metrics.json
+      - results/model
+      - results/test
+    outs:
+      - results/report.html
+
 metrics:
   - results/metrics.json
   - results/test/xe-scores.json

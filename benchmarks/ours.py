@@ -112,7 +112,7 @@ def _reward(work: Workload) -> CiderReward:
 
 def _extraction(work: Workload, detector: Detector, pooled: bool) -> Job:
     from kgcap.vision.encoder import Encoder
-    from kgcap.vision.extraction import extract_regions
+    from kgcap.vision.extraction import Extractor, extract_regions
     from kgcap.vision.store import write_regions
 
     reuse_freed_memory()
@@ -121,7 +121,7 @@ def _extraction(work: Workload, detector: Detector, pooled: bool) -> Job:
     names, batch_size = [photo.name for photo in work.photos], 8 if work.device == "cpu" else 64
 
     def job() -> None:
-        regions = extract_regions(work.photos, detector, encoder, batch_size)
+        regions = extract_regions(work.photos, Extractor(detector, encoder), batch_size)
         write_regions(work.scratch / "features.h5", names, detector.class_names, {}, regions)
 
     return job

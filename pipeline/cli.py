@@ -12,6 +12,7 @@ from kgcap.errors import KgcapError
 
 from . import paths
 from .presets import PRESETS
+from .startup import importing
 
 STAGES = (
     "check",
@@ -28,6 +29,7 @@ STAGES = (
     "train-xe",
     "train-scst",
     "evaluate",
+    "report",
 )
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -54,13 +56,13 @@ class _Commands(click.Group):
 @click.group(cls=_Commands)
 @click.version_option(package_name="kgcap")
 def main() -> None:
-    """Train and score image-captioning models. In a project, `dvc repro` runs every stage."""
+    """Train, score and use image-captioning models. In a project, `dvc repro` runs every stage."""
 
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="Without --captions: demo.")
-@click.option("--captions", type=_FILE, help="A token file; Karpathy, COCO or AI Challenger JSON.")
+@click.option("--captions", type=_FILE, help="A CSV table, a token file, or JSON such as COCO's.")
 @click.option("--images", type=_FOLDER, help="The folder of photos.")
 @click.option("--knowledge", type=_FILE, help="ConceptNet's dump, or a conceptnet-lite database.")
 def init(
@@ -93,6 +95,23 @@ def stage(name: str, split: str | None) -> None:
     if split and name != "features":
         raise click.UsageError("Only features takes --split.")
     run_stage(name, split)
+
+
+@main.command()
+@click.argument("photos", metavar="PHOTO_OR_DIR...", nargs=-1, required=True, type=Path)
+@click.option("--model", type=Path, default=paths.BEST_MODEL, show_default=True, metavar="DIR")
+@click.option("--beam-size", type=click.IntRange(1), help="By default, as the model was scored.")
+@click.option("--n-best", type=click.IntRange(1), default=1, help="Captions for each photo.")
+@click.option("--lambda", "knowledge_weight", type=float, help="By default, as it was trained.")
+@click.option("--explain", type=Path, metavar="FILE.html", help="Write why each word was chosen.")
+@click.option("--trust-detector", is_flag=True, help="Load the detectron2 files that it names.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+def caption(**options: Any) -> None:
+    """Caption photos, and those in folders, with a trained model."""
+    with importing():
+        from .captioning import print_captions
+
+    print_captions(**options)
 
 
 @main.command()

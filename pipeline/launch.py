@@ -12,6 +12,7 @@ from . import paths
 from .links import link_code
 from .params import load_params
 from .sources import stage_module
+from .startup import importing
 
 _PARALLEL = ("features", "train-xe", "train-scst")
 
@@ -27,7 +28,8 @@ def run_stage(name: str, split: str | None) -> None:
     if name in _PARALLEL and params.compute.processes > 1 and not under_torchrun:
         _torchrun(params.compute.processes, name, *(["--split", split] if split else []))
         return
-    work = partial(importlib.import_module(stage_module(name)).run, params)
+    with importing():
+        work = partial(importlib.import_module(stage_module(name)).run, params)
     if name == "features":
         work = partial(work, [split] if split else paths.SPLITS)
     try:

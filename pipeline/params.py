@@ -61,7 +61,7 @@ class SplitLists(Section):
 
 class Data(Section):
     captions: FilePath
-    """A Flickr token file, or Karpathy, COCO or AI Challenger JSON."""
+    """A CSV table, a Flickr token file, or Karpathy, COCO or AI Challenger JSON."""
     val_captions: FilePath | None = None
     """Other references for the validation photos; null takes them from captions."""
     test_captions: FilePath | None = None
@@ -69,7 +69,7 @@ class Data(Section):
     images: FilePath
     """The folder of photos."""
     splits: SplitLists | None = None
-    """Files that list the train, val and test photos; null takes Karpathy's splits, or holdout."""
+    """Files that list the train, val and test photos; null takes the captions' own, or holdout."""
     holdout: float = Field(default=0.1, gt=0, lt=0.5)
     """If nothing names the splits, the share of photos in each of val and test."""
 

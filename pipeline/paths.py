@@ -23,6 +23,9 @@ KNOWLEDGE = Path("data/knowledge/classes.json")
 METRICS = Path("results/metrics.json")
 BEST_MODEL = Path("results/model")
 TEST_RESULTS = Path("results/test")
+STATISTICS = TEST_RESULTS / "statistics.json"
+COCO_RESULTS = TEST_RESULTS / "captions_val2014_kgcap_results.json"
+REPORT = Path("results/report.html")
 
 
 def photos(split: str) -> Path:
@@ -55,6 +58,10 @@ def curves(phase: str) -> Path:
 
 def test_captions(phase: str) -> Path:
     return TEST_RESULTS / f"{phase}-captions.json"
+
+
+def test_scores(phase: str) -> Path:
+    return TEST_RESULTS / f"{phase}-scores.json"
 
 
 def study(name: str) -> Path:

@@ -19,7 +19,7 @@ from support import CHECKOUT
 WORK_STAGES = (
     *("demo", "prepare", "translate", "tokenize", "tfidf", "embed", "conceptnet"),
     *("features@train", "features@val", "features@test"),
-    *("knowledge", "train-xe", "train-scst", "evaluate"),
+    *("knowledge", "train-xe", "train-scst", "evaluate", "report"),
 )
 TINY = {
     "demo.train": 8,

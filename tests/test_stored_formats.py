@@ -58,6 +58,7 @@ def write_model(folder, architecture="lstm", version=1):
         "vocabulary": {"language": "en", "unit": "word", "words": ["a", "dog"]},
         "knowledge": {"words": {"dog": [["dog", "Self", 1.0]]}, "objects": 3, "min_score": 0.5},
     }
+    files["model"]["beam_size"] = 3
     for name, content in files.items():
         (folder / f"{name}.json").write_text(json.dumps({"format_version": version, **content}))
     shapes = LSTM_SHAPES if architecture == "lstm" else RNN_SHAPES

@@ -1,36 +1,27 @@
-"""Reading Flickr token files and Karpathy, COCO and AI Challenger JSON; writing COCO JSON."""
+"""Reading any captions file, and writing COCO JSON."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from kgcap.captions.photo import SPLIT_NAMES, Photo
+from kgcap.captions.tables import find_header, read_table
 from kgcap.errors import KgcapError
 from kgcap.files import read_json, read_lines, write_json
 
 _TOKEN_LINE = re.compile(r"(?P<name>[^\t]+?)(?:#[A-Za-z]+)?#\d+\s+(?P<caption>[^\t]+)")
 # Flickr30k-CN gives every word its part of speech, as in 警车:n.
 _TAGGED_CAPTION, _TAG = re.compile(r"(?:\S+:[a-z]\w*(?: +|$))+"), re.compile(r":[a-z]\w*(?= |$)")
-_KARPATHY_SPLITS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
-
-
-@dataclass
-class Photo:
-    name: str
-    """Its path below the folder of photos."""
-    id: int | str
-    """What results files call it: COCO's number where it has one, or else its name."""
-    captions: list[str] = field(default_factory=list)
-    split: str | None = None
-    """Only Karpathy JSON says."""
 
 
 def read_captions(path: Path) -> list[Photo]:
-    """Read the photos that have captions. A `.json` file is JSON; any other is a token file."""
+    """Read the photos that have captions. Unless named `.json`, it is a table or a token file."""
     if path.name.lower().removesuffix(".gz").endswith(".json"):
         photos = _read_json_captions(path)
+    elif header := find_header(path):
+        photos = read_table(path, header)
     else:
         photos = _read_token_file(path)
     photos = [photo for photo in photos if photo.captions]
@@ -74,7 +65,8 @@ def _read_token_file(path: Path) -> list[Photo]:
         if not match:
             raise KgcapError(
                 f"{path}, line {number}: expected 'photo.jpg#0', a tab and a caption, "
-                f"but found {line[:80]!r}. Mend or remove the line."
+                f"but found {line[:80]!r}. Mend or remove the line. "
+                "A table needs a header that names its columns image and caption."
             )
         name, caption = match["name"], match["caption"]
         if not caption.isascii() and _TAGGED_CAPTION.fullmatch(caption):
@@ -123,9 +115,9 @@ def _read_karpathy(path: Path, images: list[Any]) -> list[Photo]:
         with reading_record(path, f"images[{number}]"):
             name = str(PurePosixPath(image.get("filepath", ""), image["filename"]))
             captions = [as_text(sentence["raw"]) for sentence in image["sentences"]]
-            if image["split"] not in _KARPATHY_SPLITS:
-                raise ValueError(f"its split is not one of {', '.join(_KARPATHY_SPLITS)}")
-            split = _KARPATHY_SPLITS[image["split"]]
+            if image["split"] not in SPLIT_NAMES:
+                raise ValueError(f"its split is not one of {', '.join(SPLIT_NAMES)}")
+            split = SPLIT_NAMES[image["split"]]
             photos.append(Photo(name, image.get("cocoid", name), captions, split))
     return photos
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PIL import Image
-
-from kgcap.captions.formats import Photo
 from kgcap.captions.lookup import PhotoLookup
+from kgcap.captions.photo import Photo
+from kgcap.vision.listing import photos_in
 
 
 def with_file_names(photos: Sequence[Photo], folder: Path) -> list[Photo]:
@@ -15,9 +14,7 @@ def with_file_names(photos: Sequence[Photo], folder: Path) -> list[Photo]:
     absent = {photo.name for photo in photos if not (folder / photo.name).is_file()}
     if not absent:
         return list(photos)
-    extensions = Image.registered_extensions()
-    files = (path for path in folder.rglob("*") if path.suffix.lower() in extensions)
-    names = [path.relative_to(folder).as_posix() for path in files]
+    names = [path.relative_to(folder).as_posix() for path in photos_in(folder)]
     lookup = PhotoLookup([Photo(name, name) for name in names])
     found = {name: file.name for name in absent if (file := lookup.find(name))}
     return [replace(photo, name=found.get(photo.name, photo.name)) for photo in photos]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from kgcap.captions.formats import Photo
+from kgcap.captions.photo import Photo
 
 
 class PhotoLookup:

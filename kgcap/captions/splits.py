@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kgcap.captions.formats import Photo
 from kgcap.captions.lookup import PhotoLookup
+from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError, some
 from kgcap.files import read_lines
 

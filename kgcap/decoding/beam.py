@@ -1,6 +1,6 @@
 """Beam search, batched over photos."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -15,15 +15,26 @@ from kgcap.text.vocabulary import END, PAD, START
 _ROWS_AT_ONCE = {"cpu": 384, "cuda": 3072}
 
 
-@torch.no_grad()
 def beam_search(model: CaptionModel, memory: Memory, beam_size: int) -> Tensor:
     """Each photo's likeliest finished caption, else its best unfinished: [photos, max_length]."""
+    return n_best(model, memory, beam_size, 1)[0][:, 0]
+
+
+@torch.no_grad()
+def n_best(model: CaptionModel, memory: Memory, beam_size: int, n: int) -> tuple[Tensor, Tensor]:
+    """Captions [photos, n, max_length], the finished first, and their log probabilities."""
     count, device = len(memory[0]), memory[0].device
-    best = torch.full((count, model.max_length), PAD, device=device)
-    best_scores = memory[0].new_full((count,), -torch.inf)
+    best = torch.full((count, n, model.max_length), PAD, device=device)
+    best_scores = memory[0].new_full((count, n), -torch.inf)
+
+    def keep_best(beams: Tensor, scores: Tensor, rank: Callable[[Tensor], Tensor]) -> None:
+        scores = torch.cat([best_scores[photos], scores], 1)
+        kept = rank(scores).argsort(dim=1, descending=True, stable=True)[:, :n]
+        best[photos] = torch.cat([best[photos], beams], 1).take_along_dim(kept[..., None], 1)
+        best_scores[photos] = scores.gather(1, kept)
 
     photos = torch.arange(count, device=device)
-    beams, scores = best[:, None].clone(), best_scores.new_zeros(count, 1)
+    beams, scores = best[:, :1].clone(), best_scores.new_zeros(count, 1)
     words, state = torch.full_like(photos, START)[:, None], model.start(memory, photos)
     for position in range(model.max_length):
         width = scores.shape[1]
@@ -34,27 +45,22 @@ def beam_search(model: CaptionModel, memory: Memory, beam_size: int) -> Tensor:
         beams = beams.take_along_dim(parents[..., None], 1)
         beams[..., position] = words
 
-        each = torch.arange(len(photos), device=device)
-        ended_score, ended = scores.masked_fill(words != END, -torch.inf).max(1)
-        better = ended_score > best_scores[photos]
-        best[photos] = torch.where(better[:, None], beams[each, ended], best[photos])
-        best_scores[photos] = torch.maximum(best_scores[photos], ended_score)
+        keep_best(beams, scores.masked_fill(words != END, -torch.inf), rank=lambda score: score)
         scores = scores.masked_fill(words == END, -torch.inf)
 
-        rows = each[:, None] * width + parents
+        rows = torch.arange(len(photos), device=device)[:, None] * width + parents
         if shapes_may_vary(photos):
             # Scores only fall, so a beam that is behind a finished caption stays behind.
-            going = scores.amax(1) > best_scores[photos]
+            going = scores.amax(1) > best_scores[photos, -1]
             if not going.any():
-                return best
+                return best, best_scores
             photos, beams, scores, words, rows = (
                 part[going] for part in (photos, beams, scores, words, rows)
             )
         state = select_rows(state, rows.flatten())
 
-    unfinished = best_scores[photos] == -torch.inf
-    best[photos] = torch.where(unfinished[:, None], beams[:, 0], best[photos])
-    return best
+    keep_best(beams, scores, rank=torch.isfinite)  # Unfinished beams take only the empty places.
+    return best, best_scores
 
 
 @torch.no_grad()

@@ -31,6 +31,11 @@ class Knowledge:
         distinct = dict.fromkeys(name for name, score in ranked if score >= self.min_score)
         return list(distinct)[: self.objects]
 
+    def source_of(self, word: str, objects: list[str]) -> tuple[str, RelatedWord] | None:
+        """The object and the edge that give a word its p, if any does."""
+        found = ((name, e) for name in objects for e in self.words[name] if e.word == word)
+        return max(found, key=lambda pair: pair[1].p, default=None)
+
     def save(self, path: Path) -> None:
         write_json(path, {"format_version": FORMAT_VERSION, **vars(self)})
 

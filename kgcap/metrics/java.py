@@ -12,10 +12,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 from pycocoevalcap.meteor import meteor
 from pycocoevalcap.tokenizer import ptbtokenizer
 
 from kgcap.errors import KgcapError
+from kgcap.metrics.bootstrap import Measure
 
 _JAVA = ["java", "-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8"]
 _PTB_JAR = Path(ptbtokenizer.__file__).with_name(ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR)
@@ -62,29 +64,38 @@ class Meteor:
             encoding="utf-8",
         )
 
-    def score(self, candidates: Sequence[str], references: Sequence[Sequence[str]]) -> float:
+    def score(self, candidates: Sequence[str], references: Sequence[Sequence[str]]) -> Measure:
         """Score tokenised captions, each against its own references."""
-        statistics = [
-            self._ask("SCORE", [*texts, candidate], answers=1)
+        lines = [
+            self._ask("SCORE", [*texts, candidate], answers=1)[0]
             for candidate, texts in zip(candidates, references, strict=True)
         ]
-        return float(self._ask("EVAL", statistics, answers=len(statistics) + 1))
+        score = float(self._ask("EVAL", lines, answers=len(lines) + 1)[-1])
+        # Two lengths come first, and the chunks and two counts of matched words last.
+        counts = np.array([line.split() for line in lines], float)
+        is_perfect = (counts[:, :2] == counts[:, -2:]).all(1) & (counts[:, -3] == 1)
+        counts[is_perfect, -3] = 0  # As METEOR does when it adds captions up.
+        return Measure(score, counts, self._of_means)
+
+    def _of_means(self, counts: np.ndarray) -> np.ndarray:
+        lines = [" ".join(map(str, row)) for row in counts.tolist()]
+        return np.array(self._ask("EVAL", lines, answers=len(lines) + 1)[:-1], float)
 
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()
         self._errors.close()
 
-    def _ask(self, command: str, fields: Sequence[str], answers: int) -> str:
-        """Send one line, and return the last line of the answer."""
+    def _ask(self, command: str, fields: Sequence[str], answers: int) -> list[str]:
+        """Send one line, and return the lines of the answer."""
         assert self._process.stdin and self._process.stdout
         line = " ||| ".join([command, *(re.sub(r"\|{3,}", "", field) for field in fields)])
         with suppress(BrokenPipeError):  # The empty answer below reports it.
             print(line, file=self._process.stdin, flush=True)
-        answer = [self._process.stdout.readline() for _ in range(answers)][-1]
-        if not answer:
+        answer = [self._process.stdout.readline().strip() for _ in range(answers)]
+        if not answer[-1]:
             self._errors.seek(0)
             raise KgcapError(
                 f"METEOR stopped. Java, which needs 2 GB, said:\n{self._errors.read()}"
             )
-        return answer.strip()
+        return answer

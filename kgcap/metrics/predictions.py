@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kgcap.captions.formats import Photo, as_text, read_captions, reading_record
+from kgcap.captions.formats import as_text, read_captions, reading_record
 from kgcap.captions.lookup import PhotoLookup
+from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError, some
 from kgcap.files import read_json, write_json
 

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Literal, Self
 
 from kgcap.errors import KgcapError
+from kgcap.metrics.bootstrap import Measure
 from kgcap.metrics.java import Meteor, has_java, ptb_tokenize
 from kgcap.metrics.overlap import bleu, cider, rouge
 from kgcap.text.languages import tokenize
@@ -49,12 +50,19 @@ class Scorer:
 
     def score(self, captions: Sequence[str]) -> Scores:
         """Score one caption for each photo, in the order of the references."""
+        return self.signed(self.measure(captions))
+
+    def measure(self, captions: Sequence[str]) -> dict[str, Measure]:
+        """The same, with what resampling needs. That must be done within the `with` block."""
         candidates, references = self._tokenize(captions), self._references
-        scores: Scores = {f"Bleu_{n}": s for n, s in enumerate(bleu(candidates, references), 1)}
+        measures = {f"Bleu_{n}": m for n, m in enumerate(bleu(candidates, references), 1)}
         others = {"ROUGE_L": rouge(candidates, references), "CIDEr": cider(candidates, references)}
         if self._meteor:  # Last, so that Java has had the time to load.
-            scores["METEOR"] = self._meteor.score(candidates, references)
-        scores |= others
+            measures["METEOR"] = self._meteor.score(candidates, references)
+        return measures | others
+
+    def signed(self, measures: dict[str, Measure]) -> Scores:
+        scores: Scores = {name: measure.score for name, measure in measures.items()}
         scores["signature"] = self._signature()
         return scores | {"note": self._note} if self._note else scores
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import torch
 
 from kgcap.arrays import read_arrays, write_arrays
+from kgcap.errors import KgcapError
 from kgcap.files import check_format, read_json, replacing, write_json
 from kgcap.knowledge.prior import Knowledge
 from kgcap.models.architectures import build_model
@@ -14,6 +15,7 @@ from kgcap.models.interface import CaptionModel, ModelConfig
 from kgcap.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
+_FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class TrainedModel:
     """The settings of the detector and the encoder that it was trained on."""
     validation: dict[str, float]
     """The epoch that was kept, and its validation scores."""
+    beam_size: int
+    """That it was last scored with."""
 
     def save(self, folder: Path) -> None:
         weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
@@ -33,6 +37,7 @@ class TrainedModel:
             "network": asdict(self.network.config),
             "features": self.features,
             "validation": self.validation,
+            "beam_size": self.beam_size,
         }
         with replacing(folder) as draft:
             write_json(draft / "model.json", description, indent=2)
@@ -42,6 +47,11 @@ class TrainedModel:
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> Self:
+        if missing := [name for name in _FILES if not (folder / name).is_file()]:
+            raise KgcapError(
+                f"{folder} is not a whole kgcap model: it lacks {', '.join(missing)}. "
+                "Name a project's results/model, which `dvc repro` writes, or a copy of it."
+            )
         description = read_json(folder / "model.json")
         check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
         network = build_model(ModelConfig(**description["network"]))
@@ -53,4 +63,5 @@ class TrainedModel:
             Knowledge.load(folder / "knowledge.json"),
             description["features"],
             description["validation"],
+            description["beam_size"],
         )

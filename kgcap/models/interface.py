@@ -77,6 +77,16 @@ class CaptionModel(nn.Module, ABC):
     def forward(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
         """Teacher-forced logits [tokens, vocabulary], for the tokens of `packing.computed`."""
 
+    def region_weights(
+        self, memory: Memory, photos: Tensor, before: State, after: State
+    ) -> Tensor | None:
+        """Where the step between two states looked: [rows, regions], if the model attends."""
+        return None
+
+    def context_weights(self, words: Tensor) -> Tensor | None:
+        """The weight of each word read so far, if the model has word attention."""
+        return None
+
 
 def select_rows(state: State, rows: Tensor) -> State:
     return tuple(part.index_select(0, rows) for part in state)

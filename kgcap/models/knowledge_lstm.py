@@ -77,6 +77,13 @@ class KnowledgeLstm(CaptionModel):
         h, rows = packing.by_caption(torch.cat(hidden))
         return self.output.logits(self.dropout(h), memory[2], photos[rows])
 
+    def region_weights(self, memory: Memory, photos: Tensor, before: State, after: State) -> Tensor:
+        return self._alpha(memory, photos, after[2] / after[3], before[0])
+
+    def context_weights(self, words: Tensor) -> Tensor | None:
+        _, weight = self._embed(words)
+        return None if self.config.word_attention == "none" else weight[:, 0] / weight.sum()
+
     def _embed(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """x, and exp(delta) of equations 1 and 2."""
         return self.embedding(words), self.word_weights[words].exp()[..., None]
@@ -93,20 +100,22 @@ class KnowledgeLstm(CaptionModel):
     def _recur(
         self, memory: Memory, photos: Tensor, word_gates: Tensor, s: Tensor, h: Tensor, m: Tensor
     ) -> tuple[Tensor, Tensor]:
-        query = h if self.config.word_attention == "none" else s * h  # Equation 4.
-        c = self._visual_context(memory, photos, query)
+        c = self._visual_context(memory[0], photos, self._alpha(memory, photos, s, h))
         gates = self.recurrent_gates(torch.cat([c, h], 1)).to(m.dtype).add_(word_gates)
         switches, g = gates.split(3 * self.config.width, 1)
         i, f, o = switches.sigmoid().chunk(3, 1)  # Equations 8 to 10.
         m = f * m + i * g.tanh()  # Equations 11, with tanh for the paper's sigmoid, and 12.
         return o * m.tanh(), m  # Equation 13.
 
-    def _visual_context(self, memory: Memory, photos: Tensor, query: Tensor) -> Tensor:
+    def _alpha(self, memory: Memory, photos: Tensor, s: Tensor, h: Tensor) -> Tensor:
         v, keys, _ = memory
+        query = h if self.config.word_attention == "none" else s * h  # Equation 4.
         # Equations 5 and 6. tanh(z) is 2 sigmoid(2z) - 1, which a CPU finds three times as fast,
         # and softmax is blind to the 1.
         doubled = keys.index_select(0, photos).add_(2 * self.attend_hidden(query)[:, None])
-        alpha = (doubled.sigmoid_() @ (2 * self.attend_score.weight[0])).softmax(1).to(v.dtype)
+        return (doubled.sigmoid_() @ (2 * self.attend_score.weight[0])).softmax(1).to(v.dtype)
+
+    def _visual_context(self, v: Tensor, photos: Tensor, alpha: Tensor) -> Tensor:
         if not shapes_may_vary(photos):
             return (alpha[:, None] @ v.index_select(0, photos))[:, 0]  # Equation 7.
         # The same, but embedding_bag weighs a photo's regions in place, with no copy for each row.

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import cache
 from itertools import accumulate, pairwise
 
 import jieba
 
-from kgcap.text.scripts import HAN, has_chinese, simplified_character
+from kgcap.text.joining import join_tokens
+from kgcap.text.scripts import HAN, simplified_character
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 _LETTER = rf"[^\W\d_{HAN}]"
@@ -23,20 +23,11 @@ def characters(caption: str) -> list[str]:
 
 def words(caption: str) -> list[str]:
     """jieba sees only the characters, so no spacing or punctuation can change its cuts."""
-    text = join_tokens(characters(caption))
+    text = join_tokens(characters(caption), "zh")
     uncuttable = {i for e in _ELEMENT.finditer(text) for i in range(e.start() + 1, e.end())}
     ends = accumulate(map(len, _segmenter().cut("".join(map(_dictionary_form, text)))))
     cuts = [0, *(end for end in ends if end not in uncuttable)]
     return [text[start:end] for start, end in pairwise(cuts) if text[start] != " "]
-
-
-def join_tokens(tokens: Iterable[str]) -> str:
-    """With no spaces, but between two Latin words or numbers, which would otherwise be one."""
-    text = ""
-    for token in tokens:
-        is_apart = text and not has_chinese(text[-1] + token[0])
-        text += f" {token}" if is_apart else token
-    return text
 
 
 @cache

@@ -11,7 +11,8 @@ from functools import cache
 from spacy.tokenizer import Tokenizer
 from spacy.vocab import Vocab
 
-_BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
+from kgcap.text.joining import BRACKETS
+
 _SPELLING = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u00ad": "", "\u200b": " ", "\ufeff": " "}
     | dict.fromkeys('"`\u201c\u201d\u00ab\u00bb\u2013\u2014\u2026', " ")
@@ -56,18 +57,11 @@ def tokenize(captions: Iterable[str]) -> list[list[str]]:
     ]
 
 
-def join_tokens(tokens: Iterable[str]) -> str:
-    """Write tokens as a caption that `tokenize` takes back to the same tokens."""
-    written = {token: bracket for bracket, token in _BRACKETS.items()}
-    text = " ".join(written.get(token, token) for token in tokens)
-    return re.sub(r"(?<!\S)([a-z]+) ('(?:s|re|ve|ll|d|m)|n't)(?!\S)", r"\1\2", text)
-
-
 @cache
 def _split_word(word: str) -> tuple[str, ...]:
     plain = _ENTITY.sub(lambda entity: html.unescape(entity[0]), word).translate(_SPELLING)
     pieces = (token.text for token in _tokenizer()(plain.lower()) if not token.text.isspace())
-    return tuple(_BRACKETS.get(piece, piece) for piece in pieces if not _DROPPED.fullmatch(piece))
+    return tuple(BRACKETS.get(piece, piece) for piece in pieces if not _DROPPED.fullmatch(piece))
 
 
 @cache

@@ -1,8 +1,8 @@
-"""Splitting and joining captions in either language. Each one's library loads only if used."""
+"""Splitting captions in either language. Each one's library loads only if used."""
 
 from collections.abc import Iterable
 
-from kgcap.captions.formats import Photo
+from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError
 from kgcap.text.scripts import has_chinese, is_mostly_chinese
 from kgcap.text.vocabulary import Language, Unit
@@ -16,16 +16,6 @@ def tokenize(captions: Iterable[str], language: Language, unit: Unit) -> list[li
     from kgcap.text import chinese
 
     return list(map(chinese.words if unit == "word" else chinese.characters, captions))
-
-
-def join_tokens(tokens: Iterable[str], language: Language) -> str:
-    if language == "en":
-        from kgcap.text import english
-
-        return english.join_tokens(tokens)
-    from kgcap.text import chinese
-
-    return chinese.join_tokens(tokens)
 
 
 def check_language(photos: Iterable[Photo], language: Language, source: str, setting: str) -> None:

@@ -20,7 +20,8 @@ def validation_scores(examples: Examples, beam_size: int, model: CaptionModel) -
 def _scores(captions: list[list[int]], corpus: Corpus) -> Figures:
     candidates = [_as_text(ids) for ids in captions]
     references = [[_as_text(ids) for ids in corpus.captions(p)] for p in range(len(corpus))]
-    return {"Bleu_4": bleu(candidates, references)[3], "CIDEr": cider(candidates, references)}
+    measures = {"Bleu_4": bleu(candidates, references)[3], "CIDEr": cider(candidates, references)}
+    return {name: measure.score for name, measure in measures.items()}
 
 
 def _as_text(ids: Iterable[int]) -> str:

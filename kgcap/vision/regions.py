@@ -29,10 +29,14 @@ class Detector(Protocol):
 
 def pool_boxes(grid: Tensor, boxes: Tensor) -> Tensor:
     """Average a grid [photos, width, rows, columns] over each box, by the area they share."""
-    down = _cell_shares(boxes[..., 1], boxes[..., 3], grid.shape[2])
-    across = _cell_shares(boxes[..., 0], boxes[..., 2], grid.shape[3])
-    shares = (down[..., :, None] * across[..., None, :]).flatten(2)
-    return shares @ grid.flatten(2).transpose(1, 2)
+    return box_shares(boxes, *grid.shape[2:]).flatten(2) @ grid.flatten(2).transpose(1, 2)
+
+
+def box_shares(boxes: Tensor, rows: int, columns: int) -> Tensor:
+    """The share of each box that lies in each cell of a grid: [..., rows, columns]."""
+    down = _cell_shares(boxes[..., 1], boxes[..., 3], rows)
+    across = _cell_shares(boxes[..., 0], boxes[..., 2], columns)
+    return down[..., :, None] * across[..., None, :]
 
 
 def _cell_shares(low: Tensor, high: Tensor, cells: int) -> Tensor:

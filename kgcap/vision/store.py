@@ -68,6 +68,10 @@ class RegionFile:
         """float16 [photos, regions, width]"""
         return torch.from_numpy(np.stack([self._features[photo] for photo in photos]))
 
+    def regions(self, photo: int) -> Regions:
+        """As a batch of one."""
+        return Regions(**{key: torch.from_numpy(self._file[key][photo][None]) for key in _TYPES})
+
     def detections(self) -> tuple[np.ndarray, np.ndarray]:
         """Every photo's classes and scores, each [photos, regions]."""
         return self._file["classes"][:], self._file["scores"][:]

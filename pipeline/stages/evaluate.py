@@ -1,16 +1,21 @@
 """Score the XE and the SCST model on the test split, and ship the better one on validation."""
 
 import logging
+import shutil
+from dataclasses import replace
 
-from kgcap.captions.formats import Photo, read_captions
+from kgcap.captions.formats import read_captions
+from kgcap.captions.photo import Photo
 from kgcap.decoding.beam import caption_all
 from kgcap.devices import pick_device
 from kgcap.errors import KgcapError
 from kgcap.files import replacing, write_json
+from kgcap.metrics.bootstrap import intervals
 from kgcap.metrics.predictions import write_predictions
-from kgcap.metrics.scores import Scorer, Scores, format_scores
+from kgcap.metrics.scores import Scorer, format_scores
 from kgcap.models.folder import TrainedModel
-from kgcap.text.languages import check_language, join_tokens
+from kgcap.text.joining import join_tokens
+from kgcap.text.languages import check_language
 
 from .. import paths
 from ..inputs import open_inputs
@@ -25,21 +30,26 @@ def run(params: Params) -> None:
     models = {phase: TrainedModel.load(paths.model(phase), pick_device()) for phase in phases}
     photos, language = read_captions(source), models["xe"].vocabulary.language
     check_language(photos, language, str(source), "text.language")
-    scores: dict[str, Scores] = {}
+    best = max(models, key=lambda phase: models[phase].validation["CIDEr"])
+    scores, measures = {}, {}
     with (
         Scorer([p.captions for p in photos], settings.tokenizer, language, settings.unit) as scorer,
         replacing(paths.TEST_RESULTS) as results,
     ):
         for phase, model in models.items():
             captions = _caption_test_photos(model, photos, settings.beam_size)
-            scores[phase] = scorer.score(captions)
+            measures[phase] = scorer.measure(captions)
+            scores[phase] = scorer.signed(measures[phase])
             scores[phase]["signature"] = f"beam:{settings.beam_size}|{scores[phase]['signature']}"
             write_predictions(results / paths.test_captions(phase).name, photos, captions)
-            write_json(results / f"{phase}-scores.json", scores[phase], indent=2)
+            write_json(results / paths.test_scores(phase).name, scores[phase], indent=2)
             print(f"{phase.upper()} model\n{format_scores(scores[phase])}\n")
+        shutil.copy(results / paths.test_captions(best).name, results / paths.COCO_RESULTS.name)
+        by_photo = measures[best]["CIDEr"].by_photo.tolist()
+        statistics = {"intervals": intervals(measures), "CIDEr_by_photo": by_photo}
+        write_json(results / paths.STATISTICS.name, statistics)
 
-    best = max(models, key=lambda phase: models[phase].validation["CIDEr"])
-    models[best].save(paths.BEST_MODEL)
+    replace(models[best], beam_size=settings.beam_size).save(paths.BEST_MODEL)
     write_json(paths.METRICS, scores[best] | {"model": best}, indent=2)
     log.info("The %s model is the best on validation. It is in %s.", best.upper(), paths.BEST_MODEL)
 

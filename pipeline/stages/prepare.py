@@ -9,8 +9,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from kgcap.captions.formats import Photo, read_captions, write_captions
+from kgcap.captions.formats import read_captions, write_captions
 from kgcap.captions.locations import with_file_names
+from kgcap.captions.photo import Photo
 from kgcap.captions.splits import splits_from_lists, splits_without_lists
 from kgcap.errors import KgcapError, some
 from kgcap.files import write_json

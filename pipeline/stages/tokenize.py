@@ -3,7 +3,8 @@
 import logging
 from itertools import chain
 
-from kgcap.captions.formats import Photo, read_captions
+from kgcap.captions.formats import read_captions
+from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError, some
 from kgcap.text.corpus import Corpus
 from kgcap.text.languages import check_language, tokenize

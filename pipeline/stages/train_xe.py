@@ -36,8 +36,9 @@ def run(params: Params) -> None:
         validate = partial(validation_scores, val, params.validation.beam_size)
         best = keep_best_epoch(network, epochs, validate, xe.monitor, xe.patience, record)
     if ranks.rank() == 0:
-        features = train.inputs.regions.settings
-        TrainedModel(network, vocabulary, knowledge, features, best).save(paths.model("xe"))
+        features, beam_size = train.inputs.regions.settings, params.validation.beam_size
+        model = TrainedModel(network, vocabulary, knowledge, features, best, beam_size)
+        model.save(paths.model("xe"))
 
 
 def _new_network(params: Params, vocabulary: Vocabulary, train: Examples) -> CaptionModel:

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from kgcap.captions.formats import Photo, read_captions, write_captions
+from kgcap.captions.formats import read_captions, write_captions
+from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError
 from support import real_data
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from kgcap.captions.formats import Photo
+from kgcap.captions.photo import Photo
 from kgcap.captions.splits import split_by_name, splits_from_lists, splits_without_lists
 from kgcap.errors import KgcapError
 

@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 import torch
 
-from kgcap.decoding.beam import beam_search
+from kgcap.decoding.beam import beam_search, n_best
 from kgcap.decoding.sampling import roll_out
 from kgcap.text.vocabulary import END, PAD, START, UNK
 from support import FIRST_WORD, architectures, random_photos, tiny_model
@@ -53,9 +53,13 @@ def test_a_wide_beam_equals_exhaustive_search(seed, architecture):
     memory = model.encode(*random_photos(model, 6))
     words = range(FIRST_WORD, model.vocabulary_size)
     every = [[*caption, END] for length in range(4) for caption in product(words, repeat=length)]
+    four, their_scores = n_best(model, memory, 200, 4)
     for photo, found in enumerate(beam_search(model, memory, 200).tolist()):
         scores = [log_probability(model, memory, photo, caption) for caption in every]
-        assert found == padded(model, every[scores.index(max(scores))])
+        best = sorted(zip(scores, every, strict=True), reverse=True)[:4]
+        assert found == padded(model, best[0][1])
+        assert four[photo].tolist() == [padded(model, caption) for _, caption in best]
+        assert their_scores[photo].tolist() == pytest.approx([score for score, _ in best])
 
 
 @seeds
@@ -74,6 +78,8 @@ def test_if_no_beam_ends_the_best_unfinished_is_given_and_holds_only_words():
     found = beam_search(model, memory, 3)
     assert found.tolist() == [plain_beam_search(model, memory, photo, 3) for photo in range(2)]
     assert (found >= FIRST_WORD).all()
+    three, scores = n_best(model, memory, 3, 3)
+    assert torch.equal(three[:, 0], found) and (scores.diff() < 0).all()
 
 
 @seeds

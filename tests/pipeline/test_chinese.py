@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from kgcap.captions.formats import Photo, read_captions, write_captions
+from kgcap.captions.formats import read_captions, write_captions
+from kgcap.captions.photo import Photo
 from kgcap.files import read_json
 from kgcap.pipeline.cli import STAGES
 from kgcap.text.scripts import has_chinese

@@ -9,7 +9,9 @@ import h5py
 import numpy as np
 import pytest
 
+from kgcap import Captioner
 from kgcap.files import read_json
+from kgcap.pipeline import paths
 from kgcap.pipeline.project import render_params, starting_params
 from projects import WORK_STAGES, Install, copy_checkout, set_params
 
@@ -58,6 +60,14 @@ def test_the_model_learns_far_more_than_on_shuffled_features(demo, kgcap, tmp_pa
     real, shuffled = (read_json(f / "results/test/xe-scores.json") for f in (checkout, tmp_path))
     print(f"CIDEr {real['CIDEr']:.3f}, and {shuffled['CIDEr']:.3f} on shuffled features")
     assert real["CIDEr"] > 4 and real["CIDEr"] > 3 * shuffled["CIDEr"]
+
+
+def test_the_model_alone_gives_the_captions_that_evaluate_gave(demo, tmp_path):
+    _, checkout = demo
+    evaluated = read_json(checkout / paths.COCO_RESULTS)
+    captioner = Captioner.load(shutil.copytree(checkout / "results/model", tmp_path / "model"))
+    captions = captioner.caption(checkout / "data/demo/images" / e["image_id"] for e in evaluated)
+    assert captions == [entry["caption"] for entry in evaluated] and len(set(captions)) > 20
 
 
 def test_dvc_shows_the_metrics_and_the_curves(demo):

@@ -99,7 +99,7 @@ def test_the_same_inputs_and_seed_give_the_same_bytes(finished, tiny_run):
 
 def test_an_experiment_on_lambda_reruns_training_and_no_work_before_it(install, folder):
     ran = install.stages_run(folder, "exp", "run", "--name", "more", "-S", "lambda=0.3")
-    assert ran == {"check", *TRAINING, "evaluate"}
+    assert ran == {"check", *TRAINING, "evaluate", "report"}
     assert read_json(folder / "results/model/model.json")["network"]["knowledge_weight"] == 0.3
     assert "more" in install.run(folder, "dvc", "exp", "show")
     assert ".kgcap" not in install.run(folder, "git", "ls-files")
@@ -131,8 +131,9 @@ def test_a_parameter(install, folder, changes, stale):
     [
         ("vision/encoder.py", b"# A comment.\n'''A docstring.'''\n", set()),
         ("vision/encoder.py", b"EDITED = True\n", FEATURES),
-        ("text/english.py", b"EDITED = True\n", {"tokenize", "evaluate"}),
-        ("decoding/beam.py", b"EDITED = True\n", {*TRAINING, "evaluate"}),
+        ("text/english.py", b"EDITED = True\n", {"tokenize", "knowledge", "evaluate", "report"}),
+        ("decoding/beam.py", b"EDITED = True\n", {*TRAINING, "evaluate", "report"}),
+        ("report/assets/style.css", b"\n", {"report"}),
         ("pipeline/stages/embed.py", b"EDITED = True\n", {"embed"}),
         ("demo/assets/bus.png", b"\0", {"demo"}),
     ],
@@ -158,7 +159,7 @@ def test_the_users_files(install, folder):
     captions["images"][0]["sentences"][0]["raw"] = "A new training caption."
     (folder / "own/captions.json").write_text(json.dumps(captions))
     assert install.stages_run(folder, "repro", "prepare") == {"prepare"}
-    assert install.stale_stages(folder) == {"translate", "tokenize"}
+    assert install.stale_stages(folder) == {"translate", "tokenize", "report"}
 
 
 def test_a_changed_photo_reruns_its_own_split(install, folder):
@@ -166,7 +167,7 @@ def test_a_changed_photo_reruns_its_own_split(install, folder):
     photo.unlink()
     shutil.copy(photo.with_name("test-0001.jpg"), photo)
     assert install.stages_run(folder, "repro", "--single-item", "prepare") == {"prepare"}
-    assert install.stale_stages(folder) == {"demo", "features@test"}
+    assert install.stale_stages(folder) == {"demo", "features@test", "report"}
 
 
 def test_a_clone_or_a_moved_install_only_remakes_the_links(install, folder):

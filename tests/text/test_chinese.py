@@ -4,9 +4,11 @@ import random
 import jieba
 import pytest
 
-from kgcap.captions.formats import Photo, read_captions
+from kgcap.captions.formats import read_captions
+from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError
-from kgcap.text.chinese import characters, join_tokens, words
+from kgcap.text.chinese import characters, words
+from kgcap.text.joining import join_tokens
 from kgcap.text.languages import check_language
 from support import real_data
 
@@ -49,7 +51,7 @@ def test_traditional_text_is_cut_as_simplified_is_and_keeps_its_script():
 
 @pytest.mark.parametrize("split", [words, characters])
 def test_captions_are_joined_without_spaces(split):
-    assert join_tokens(split("一只 狗 ， 在 New York 跑。")) == "一只狗在new york跑"
+    assert join_tokens(split("一只 狗 ， 在 New York 跑。"), "zh") == "一只狗在new york跑"
 
 
 def test_words_are_jiebas_own_on_real_captions():

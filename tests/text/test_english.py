@@ -4,7 +4,8 @@ import pytest
 
 from kgcap.captions.formats import read_captions
 from kgcap.metrics.java import ptb_tokenize
-from kgcap.text.english import join_tokens, tokenize
+from kgcap.text.english import tokenize
+from kgcap.text.joining import join_tokens
 from support import needs_java, real_data
 
 CASES = {
@@ -45,8 +46,8 @@ def test_a_written_caption_gives_back_its_tokens():
     rng, words = random.Random(0), " ".join(CASES.values()).split()
     for _ in range(2000):
         tokens = rng.choices(words, k=6)
-        assert tokenize([join_tokens(tokens)]) == [tokens]
-    assert join_tokens(["a", "dog", "'s", "ball"]) == "a dog's ball"
+        assert tokenize([join_tokens(tokens, "en")]) == [tokens]
+    assert join_tokens(["a", "dog", "'s", "ball"], "en") == "a dog's ball"
 
 
 def test_no_letter_or_digit_is_lost():

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 from kgcap.errors import KgcapError
 from kgcap.files import write_json
-from kgcap.vision.extraction import extract_regions
+from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.faster_rcnn import INSTALL_COMMAND, FasterRcnn
 from kgcap.vision.store import RegionFile
 
@@ -69,7 +69,7 @@ def test_regions_are_the_predictors_own(zoo, photo_paths):
     proposals, ranks = map(list, zip(*list(first_of_proposal.items())[:20], strict=True))
 
     detector = detector_for(zoo, regions=20)
-    (ours,) = extract_regions(photo_paths[:1], detector, None, 1)
+    (ours,) = extract_regions(photo_paths[:1], Extractor(detector, None), 1)
     assert ours.features.shape == (1, 20, 2048 if name == C4 else 1024)
     assert torch.equal(ours.classes[0], theirs.pred_classes[ranks])
     assert_close(ours.scores[0], theirs.scores[ranks], rtol=1e-3, atol=1e-5)
@@ -81,8 +81,8 @@ def test_regions_are_the_predictors_own(zoo, photo_paths):
 
 def test_batches_change_nothing_and_a_blank_photo_has_regions(zoo, photo_paths):
     detector = detector_for(zoo)
-    (together,) = extract_regions(photo_paths, detector, None, 4)
-    for index, alone in enumerate(extract_regions(photo_paths[:3], detector, None, 1)):
+    (together,) = extract_regions(photo_paths, Extractor(detector, None), 4)
+    for index, alone in enumerate(extract_regions(photo_paths[:3], Extractor(detector, None), 1)):
         assert_close([p[0] for p in alone], [p[index] for p in together], rtol=1e-3, atol=1e-3)
     assert len(together.features[-1]) == 36
     assert together.features[-1].isfinite().all() and together.features[-1].any(1).all()
@@ -115,8 +115,10 @@ def test_c4_features_are_the_librarys_for_any_box_and_pooling(tmp_path, changes)
 
 
 def test_bfloat16_gives_a_box_nearly_the_same_features(zoo, photo_paths):
-    (exact,) = extract_regions(photo_paths[:1], detector_for(zoo, PROPOSALS), None, 1)
-    (rounded,) = extract_regions(photo_paths[:1], detector_for(zoo, 10, bfloat16=True), None, 1)
+    (exact,) = extract_regions(photo_paths[:1], Extractor(detector_for(zoo, PROPOSALS), None), 1)
+    (rounded,) = extract_regions(
+        photo_paths[:1], Extractor(detector_for(zoo, 10, bfloat16=True), None), 1
+    )
     gaps = torch.cdist(rounded.features[0], exact.features[0]).amin(1)
     assert 0 < (gaps / rounded.features[0].norm(dim=1)).median() < 0.03
 
@@ -126,7 +128,7 @@ def test_a_photo_with_no_proposal_is_one_region_repeated(tmp_path, photo_paths):
     cfg.MODEL.PROPOSAL_GENERATOR.MIN_SIZE = 10 * SIZE
     (tmp_path / "own.yaml").write_text(cfg.dump())
     detector = FasterRcnn(str(tmp_path / "own.yaml"), None, None, SIZE, 36, PROPOSALS, CPU)
-    (regions,) = extract_regions(photo_paths[-1:], detector, None, 1)
+    (regions,) = extract_regions(photo_paths[-1:], Extractor(detector, None), 1)
     assert regions.features.shape == (1, 36, 2048)
     assert len(regions.features[0].unique(dim=0)) == 1
 

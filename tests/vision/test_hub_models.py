@@ -12,7 +12,7 @@ from kgcap.errors import KgcapError
 from kgcap.vision.classifier import Classifier
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
-from kgcap.vision.extraction import extract_regions
+from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.photos import load_batches
 from kgcap.vision.regions import pool_boxes
 
@@ -43,7 +43,7 @@ def test_pooling_is_the_mean_over_a_boxs_pixels():
 
 @torch.no_grad()
 def test_detections_are_the_librarys_own(detector, photo_paths):
-    (ours,) = extract_regions(photo_paths[:1], detector, None, 1)
+    (ours,) = extract_regions(photo_paths[:1], Extractor(detector, None), 1)
     processor = transformers.AutoImageProcessor.from_pretrained(DETR)
     model = transformers.AutoModelForObjectDetection.from_pretrained(DETR)
     output = model(**processor(Image.open(photo_paths[0]), do_resize=False, return_tensors="pt"))
@@ -73,8 +73,8 @@ def test_batches_change_nothing_and_a_blank_photo_has_regions(
     detector, encoder, photo_paths, pooled
 ):
     encoder = encoder if pooled else None
-    (together,) = extract_regions(photo_paths, detector, encoder, 4)
-    for index, alone in enumerate(extract_regions(photo_paths, detector, encoder, 1)):
+    (together,) = extract_regions(photo_paths, Extractor(detector, encoder), 4)
+    for index, alone in enumerate(extract_regions(photo_paths, Extractor(detector, encoder), 1)):
         assert_close([p[0] for p in alone], [p[index] for p in together], rtol=1e-3, atol=1e-3)
     assert together.features[-1].shape == (36, 768 if pooled else 2048)
     assert together.features[-1].isfinite().all() and together.features[-1].any(1).all()
@@ -83,11 +83,11 @@ def test_batches_change_nothing_and_a_blank_photo_has_regions(
 @pytest.mark.skipif(not uses_bfloat16("auto", CPU), reason="This CPU is not built for bfloat16")
 def test_bfloat16_is_close_to_float32_and_batches_change_no_bit(detector, encoder, photo_paths):
     rounding = Detr(DETR, 224, 36, CPU, bfloat16=True), Encoder(DINO, 224, CPU, bfloat16=True)
-    (together,) = extract_regions(photo_paths, *rounding, 4)
-    for index, alone in enumerate(extract_regions(photo_paths, *rounding, 1)):
+    (together,) = extract_regions(photo_paths, Extractor(*rounding), 4)
+    for index, alone in enumerate(extract_regions(photo_paths, Extractor(*rounding), 1)):
         assert_close([p[0] for p in alone], [p[index] for p in together], rtol=0, atol=0)
 
-    (exact,) = extract_regions(photo_paths[:1], detector, encoder, 1)
+    (exact,) = extract_regions(photo_paths[:1], Extractor(detector, encoder), 1)
     sure = exact.scores[0] > 0.9
     same = torch.cdist(exact.boxes[0, sure], together.boxes[0]).argmin(1)
     assert sure.any() and torch.equal(together.classes[0, same], exact.classes[0, sure])
@@ -113,7 +113,7 @@ def test_a_model_that_does_not_fit_is_refused(build, message):
 @torch.no_grad()
 def test_a_classifier_gives_timms_own_vector_and_class(photo_paths):
     classifier = Classifier(RESNET, 224, CPU)
-    (ours,) = extract_regions(photo_paths[:1], classifier, None, 1)
+    (ours,) = extract_regions(photo_paths[:1], Extractor(classifier, None), 1)
     model = timm.create_model(f"hf-hub:{RESNET}", pretrained=True).eval()
     settings = timm.data.resolve_model_data_config(model) | {"crop_pct": 1.0}
     pixels = timm.data.create_transform(**settings)(Image.open(photo_paths[0]))[None]

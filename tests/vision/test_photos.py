@@ -3,22 +3,32 @@ import pytest
 from PIL import Image
 
 from kgcap.errors import KgcapError
-from kgcap.vision.photos import load_batches, load_photo
+from kgcap.vision.listing import photos_in
+from kgcap.vision.photos import load_batches, load_photo, load_squares
 
 
 @pytest.mark.parametrize(
-    ("stored", "seen"),
+    ("name", "stored", "seen"),
     [
-        (Image.new("L", (4, 4), 100), (100, 100, 100)),
-        (Image.fromarray(np.full((4, 4), 100 << 8, np.uint16)), (100, 100, 100)),
-        (Image.new("RGBA", (4, 4), (0, 0, 0, 0)), (255, 255, 255)),
-        (Image.new("RGB", (4, 4), "red").quantize(), (255, 0, 0)),
+        ("grey.png", Image.new("L", (4, 4), 100), (100, 100, 100)),
+        ("16-bit.png", Image.fromarray(np.full((4, 4), 100 << 8, np.uint16)), (100, 100, 100)),
+        ("16-bit.tif", Image.fromarray(np.full((4, 4), 100 << 8, ">u2")), (100, 100, 100)),
+        ("float.tif", Image.fromarray(np.full((4, 4), 0.4, np.float32)), (102, 102, 102)),
+        ("transparent.png", Image.new("RGBA", (4, 4), (0, 0, 0, 0)), (255, 255, 255)),
+        ("grey and alpha.png", Image.new("LA", (4, 4), (0, 0)), (255, 255, 255)),
+        ("palette.gif", Image.new("RGB", (4, 4), "red").quantize(), (255, 0, 0)),
+        ("cmyk.JPG", Image.new("CMYK", (4, 4), (0, 255, 255, 0)), (255, 0, 0)),
+        ("红 色.WebP", Image.new("RGB", (4, 4), "red"), (255, 0, 0)),
+        ("tiny.bmp", Image.new("1", (1, 1), 1), (255, 255, 255)),
+        ("panorama.jpeg", Image.new("RGB", (20_000, 30), "red"), (255, 0, 0)),
     ],
-    ids=["grey", "16-bit", "transparent", "palette"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_photos_look_as_in_a_viewer(tmp_path, stored, seen):
-    stored.save(tmp_path / "a.png")
-    assert load_photo(tmp_path / "a.png", 4).getpixel((0, 0)) == seen
+def test_photos_look_as_in_a_viewer(tmp_path, name, stored, seen):
+    stored.save(tmp_path / name)
+    for source in (*photos_in(tmp_path), stored):
+        assert load_squares(source, [8])[8] == pytest.approx(np.full((8, 8, 3), seen), abs=2)
+    assert photos_in(tmp_path) == [tmp_path / name]
 
 
 def test_exif_rotation_is_applied(tmp_path):
@@ -26,6 +36,7 @@ def test_exif_rotation_is_applied(tmp_path):
     exif[0x0112] = 6
     Image.new("RGB", (40, 20)).save(tmp_path / "a.jpg", exif=exif)
     assert load_photo(tmp_path / "a.jpg", 20).size == (20, 40)
+    assert load_photo(Image.open(tmp_path / "a.jpg"), 20).size == (20, 40)
 
 
 @pytest.mark.parametrize("kept", [0, 0.5])

@@ -1,0 +1,134 @@
+"""Captioning any photo with a trained model."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from PIL import Image
+
+from kgcap.decoding.decoder import Candidate, Decoder
+from kgcap.decoding.explanation import Explanation
+from kgcap.devices import pick_device, uses_bfloat16
+from kgcap.errors import KgcapError
+from kgcap.models.folder import TrainedModel
+from kgcap.prefetch import prefetch
+from kgcap.progress import progress_bar
+from kgcap.vision.extraction import Extractor
+from kgcap.vision.listing import photos_in
+from kgcap.vision.photos import Source, Squares, as_batch, load_squares
+
+Photo = str | PathLike[str] | Image.Image
+Photos = Photo | Iterable[Photo]
+
+_PHOTOS_AT_ONCE = {"cpu": 8, "cuda": 64}
+
+
+@dataclass(frozen=True)
+class Result:
+    photo: Source
+    candidates: list[Candidate]
+    """The best first. There are none if the photo cannot be read."""
+    explanation: Explanation | None = None
+    error: str | None = None
+
+
+class UnreadablePhotos(KgcapError):
+    """Raised once the other photos are captioned. `captions` has None for these."""
+
+    def __init__(self, results: list[Result]) -> None:
+        super().__init__("\n".join(result.error for result in results if result.error))
+        self.captions = [r.candidates[0].caption if r.candidates else None for r in results]
+
+
+class Captioner:
+    def __init__(self, model: TrainedModel, extractor: Extractor) -> None:
+        self.model, self._extractor = model, extractor
+        self._decoder = Decoder(model, extractor.detector.class_names)
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str], trust_detector: bool = False) -> Self:
+        """Load a model folder, with the detector and the encoder that it names."""
+        device = pick_device()
+        model = TrainedModel.load(Path(folder), device)
+        settings = dict(model.features)
+        if not trust_detector and (files := _detectron2_files(settings)):
+            raise KgcapError(
+                f"The detector of {folder} is read from {' and '.join(files)}, and such files can "
+                "run code. If they are yours, give --trust-detector, or trust_detector=True."
+            )
+        if device.type == "cpu" and not uses_bfloat16("auto", device):
+            settings["precision"] = "float32"  # This CPU would have to emulate bfloat16.
+        return cls(model, Extractor.from_settings(settings, device))
+
+    def caption(
+        self, photos: Photos, beam_size: int | None = None, knowledge_weight: float | None = None
+    ) -> list[str]:
+        """A caption for each file and PIL image, and for each photo in each folder."""
+        results = list(self.results(photos, beam_size, knowledge_weight))
+        if any(result.error for result in results):
+            raise UnreadablePhotos(results)
+        return [result.candidates[0].caption for result in results]
+
+    def results(
+        self,
+        photos: Photos,
+        beam_size: int | None = None,
+        knowledge_weight: float | None = None,
+        n_best: int = 1,
+        explain: bool = False,
+    ) -> Iterator[Result]:
+        """Yield all that is known of each photo, in order, a batch at a time."""
+        network = self.model.network
+        beam_size = max(self.model.beam_size, n_best) if beam_size is None else beam_size
+        weight = network.config.knowledge_weight if knowledge_weight is None else knowledge_weight
+        if not 1 <= n_best <= beam_size:
+            raise KgcapError(f"A beam of {beam_size} cannot give the {n_best} best. Mend either.")
+        if not 0 <= weight < math.inf:
+            raise KgcapError(f"lambda is {weight}. Give 0, or a number above it.")
+
+        sources, size = list(_expanded(photos)), _PHOTOS_AT_ONCE[network.output.weight.device.type]
+        loaded = zip(sources, prefetch(self._load, sources, ahead=size), strict=True)
+        with progress_bar("captioning", len(sources), "photo") as progress:
+            while batch := list(islice(loaded, size)):
+                network.output.knowledge_weight = weight
+                decoded = []
+                if readable := [squares for _, squares in batch if isinstance(squares, dict)]:
+                    regions = self._extractor(as_batch(readable))
+                    decoded = list(self._decoder(regions, beam_size, n_best, explain))
+                for source, squares in batch:
+                    if isinstance(squares, dict):
+                        yield Result(source, *decoded.pop(0))
+                    else:
+                        yield Result(source, [], error=str(squares))
+                progress.update(len(batch))
+
+    def _load(self, source: Source) -> Squares | KgcapError:
+        try:
+            return load_squares(source, self._extractor.sizes)
+        except KgcapError as error:
+            return error
+
+
+def _expanded(photos: Photos) -> Iterator[Source]:
+    for photo in [photos] if isinstance(photos, str | PathLike | Image.Image) else photos:
+        if isinstance(photo, Image.Image):
+            yield photo
+        elif not Path(photo).is_dir():
+            yield Path(photo)
+        elif found := photos_in(Path(photo)):
+            yield from found
+        else:
+            raise KgcapError(f"{photo} holds no photo. Name another folder, or the files.")
+
+
+def _detectron2_files(settings: Mapping[str, Any]) -> list[str]:
+    """Its checkpoints are pickles, and its configs may name one, or hold Python."""
+    if settings["backend"] in ("hub", "classifier"):
+        return []
+    config = settings["detector"]
+    is_in_zoo = not Path(config).exists() and ".." not in config and not Path(config).is_absolute()
+    return list(filter(None, [None if is_in_zoo else config, settings["detectron2"]["weights"]]))

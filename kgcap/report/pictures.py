@@ -1,0 +1,45 @@
+"""Photos and attention maps as data URLs, so that a page needs no other file."""
+
+import base64
+import io
+from typing import NamedTuple
+
+import torch
+from PIL import Image
+
+from kgcap.vision.photos import Source, load_photo
+from kgcap.vision.regions import box_shares
+
+_SIDE, _CELLS, _DARKEST = 400, 24, 0.85
+
+
+class Thumbnail(NamedTuple):
+    url: str
+    width: int
+    height: int
+
+
+def thumbnail(source: Source) -> Thumbnail:
+    photo = load_photo(source, _SIDE)
+    photo.thumbnail((_SIDE, _SIDE))
+    photo.info.clear()  # A page gets shared, and should not carry a photo's comments.
+    return Thumbnail(_saved(photo, "jpeg"), *photo.size)
+
+
+def veil(boxes: list[list[float]], weights: list[float]) -> str:
+    """Black, and clearer where more weight falls. A region spreads its weight over its box."""
+    shares = box_shares(torch.tensor(boxes), _CELLS, _CELLS)
+    weight = (torch.tensor(weights)[:, None, None] * shares).sum(0)
+    opacity = _DARKEST * (1 - (weight / weight.max()).sqrt())
+    black = Image.new("L", (_CELLS, _CELLS))
+    black.putalpha(Image.fromarray((255 * opacity).byte().numpy()))
+    return _saved(black, "png")
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _saved(image: Image.Image, kind: str) -> str:
+    image.save(content := io.BytesIO(), kind)
+    return data_url(content.getvalue(), kind)

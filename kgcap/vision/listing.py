@@ -1,0 +1,19 @@
+"""Which files are photos."""
+
+from pathlib import Path
+
+from PIL import Image
+
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "JPEG2000", "PPM")
+"""Pillow knows others, but hands some of them, as EPS, to outside programs."""
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """At any depth, less hidden files and folders, such as the ._ files of macOS."""
+    formats = Image.registered_extensions()
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if formats.get(path.suffix.lower()) in FORMATS and not path.is_dir()
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )

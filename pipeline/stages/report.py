@@ -1,0 +1,125 @@
+"""Put the run's scores, curves, captions and explanations on one self-contained page."""
+
+import csv
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from kgcap.captions.formats import read_captions
+from kgcap.captions.photo import Photo
+from kgcap.decoding.decoder import Decoder
+from kgcap.decoding.explanation import Explanation
+from kgcap.files import open_text, read_json
+from kgcap.models.folder import TrainedModel
+from kgcap.report.charts import Curve, chart
+from kgcap.report.health import health, knowledge_use
+from kgcap.report.pages import write_page
+from kgcap.text.languages import tokenize
+from kgcap.vision.store import RegionFile
+
+from .. import paths
+from ..params import Params
+
+log = logging.getLogger(__name__)
+_EXAMPLES_OF_EACH = 6
+_CHARTS = {
+    "Validation CIDEr": ("val_CIDEr", ("xe", "scst")),
+    "Validation BLEU-4": ("val_Bleu_4", ("xe", "scst")),
+    "Training loss": ("loss", ("xe",)),
+    "Reward of the samples": ("sampled_reward", ("scst",)),
+}
+
+
+class _Example(NamedTuple):
+    row: int
+    photo: Photo
+    path: Path
+    caption: str
+    cider: float
+
+
+def run(params: Params) -> None:
+    model = TrainedModel.load(paths.BEST_MODEL, torch.device("cpu"))
+    shipped, statistics = read_json(paths.METRICS)["model"], read_json(paths.STATISTICS)
+    phases = [phase for phase in ("xe", "scst") if paths.test_scores(phase).exists()]
+    captions = {p: [e["caption"] for e in read_json(paths.test_captions(p))] for p in phases}
+    translated = bool(params.translate.model)
+    train, test = (read_captions(paths.captions(split, translated)) for split in ("train", "test"))
+    scored = zip(test, captions[shipped], statistics["CIDEr_by_photo"], strict=True)
+    examples = _best_typical_and_worst(
+        [
+            _Example(row, p, params.data.images / p.name, *rest)
+            for row, (p, *rest) in enumerate(scored)
+        ]
+    )
+    write_page(
+        paths.REPORT,
+        "report",
+        model.vocabulary.language,
+        model=model,
+        shipped=shipped,
+        photos=len(test),
+        scores={phase: read_json(paths.test_scores(phase)) for phase in phases},
+        intervals=statistics["intervals"],
+        charts=_charts(phases),
+        examples=examples,
+        explanations=[(first, _explain(model, first.row)) for first, *_ in examples.values()],
+        **_health(model, captions, shipped, train, test),
+    )
+    log.info("The report is in %s", paths.REPORT)
+
+
+def _best_typical_and_worst(examples: list[_Example]) -> dict[str, list[_Example]]:
+    ranked = sorted(examples, key=lambda example: -example.cider)
+    count = max(1, min(_EXAMPLES_OF_EACH, len(ranked) // 3))
+    middle = (len(ranked) - count) // 2
+    return {
+        "Best": ranked[:count],
+        "Typical": ranked[middle:][:count],
+        "Worst": ranked[::-1][:count],
+    }
+
+
+def _explain(model: TrainedModel, row: int) -> Explanation | None:
+    with RegionFile(paths.features("test")) as file:
+        decode = Decoder(model, file.class_names)
+        return next(decode(file.regions(row), model.beam_size, 1, explain=True)).explanation
+
+
+def _charts(phases: list[str]) -> dict[str, str]:
+    kept = {p: read_json(paths.model(p) / "model.json")["validation"]["epoch"] for p in phases}
+    return {
+        title: chart(curves, kept)
+        for title, (name, shown) in _CHARTS.items()
+        if (curves := {phase: read_curve(phase, name) for phase in phases if phase in shown})
+    }
+
+
+def read_curve(phase: str, name: str) -> Curve:
+    with open_text(paths.curves(phase) / "plots/metrics" / f"{name}.tsv") as file:
+        return {int(row["step"]): float(row[name]) for row in csv.DictReader(file, delimiter="\t")}
+
+
+def _health(
+    model: TrainedModel,
+    captions: dict[str, list[str]],
+    shipped: str,
+    train: list[Photo],
+    test: list[Photo],
+) -> dict[str, Any]:
+    split = partial(tokenize, language=model.vocabulary.language, unit=model.vocabulary.unit)
+    training = split(caption for photo in train for caption in photo.captions)
+    written = {phase: split(texts) for phase, texts in captions.items()}
+    references = [split(photo.captions) for photo in test]
+    figures = {p: health(c, training, model.network.max_length) for p, c in written.items()}
+    figures["First references"] = health([texts[0] for texts in references], training, None)
+
+    words = model.knowledge.words if model.network.config.knowledge_weight else {}
+    called_up = [
+        {entry.word for name in objects for entry in words.get(name, ())}
+        for objects in read_json(paths.objects("test")).values()
+    ]
+    return {"health": figures, "knowledge": knowledge_use(written[shipped], references, called_up)}
