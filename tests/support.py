@@ -65,6 +65,15 @@ def random_captions(model, rows):
     return captions.masked_fill(positions == ends, END).masked_fill(positions > ends, PAD)
 
 
+def assert_same_logits_and_gradients(model, captions, ours, plain):
+    def gradients(logits):
+        loss = torch.nn.functional.cross_entropy(logits, captions[captions != PAD])
+        return torch.autograd.grad(loss, list(model.parameters()))
+
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(gradients(ours), gradients(plain))
+
+
 class RandomInputs:
     def __init__(self, model, count):
         self.features, self.prior = (p.to(model.output.bias) for p in random_photos(model, count))

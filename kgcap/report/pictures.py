@@ -10,7 +10,7 @@ from PIL import Image
 from kgcap.vision.photos import Source, load_photo
 from kgcap.vision.regions import box_shares
 
-_SIDE, _CELLS, _DARKEST = 400, 24, 0.85
+_SIDE, _CELLS, _DARKEST = 400, 32, 0.72
 
 
 class Thumbnail(NamedTuple):
@@ -27,10 +27,11 @@ def thumbnail(source: Source) -> Thumbnail:
 
 
 def veil(boxes: list[list[float]], weights: list[float]) -> str:
-    """Black, and clearer where more weight falls. A region spreads its weight over its box."""
+    """Black, and clearer where the boxes that cover a spot have more weight."""
     shares = box_shares(torch.tensor(boxes), _CELLS, _CELLS)
-    weight = (torch.tensor(weights)[:, None, None] * shares).sum(0)
-    opacity = _DARKEST * (1 - (weight / weight.max()).sqrt())
+    covered = shares / shares.amax((1, 2), keepdim=True)
+    weight = (torch.tensor(weights)[:, None, None] * covered).sum(0)
+    opacity = _DARKEST * (1 - weight / weight.max())
     black = Image.new("L", (_CELLS, _CELLS))
     black.putalpha(Image.fromarray((255 * opacity).byte().numpy()))
     return _saved(black, "png")

@@ -3,7 +3,14 @@ import torch
 from torch.testing import assert_close
 
 from kgcap.text.vocabulary import PAD, START, UNK
-from support import FIRST_WORD, random_captions, random_photos, tiny_model
+from support import (
+    FIRST_WORD,
+    architectures,
+    assert_same_logits_and_gradients,
+    random_captions,
+    random_photos,
+    tiny_model,
+)
 
 PHOTOS = torch.tensor([2, 0, 0, 1, 2, 2, 1])
 seeds = pytest.mark.parametrize("seed", range(3))
@@ -49,20 +56,14 @@ def test_logits_and_gradients_equal_the_equations(seed, word_attention):
     plain = []
     for photo, row in zip(PHOTOS, captions, strict=True):
         plain += logits_by_the_paper(model, features[photo], prior[photo], row[row != PAD].tolist())
-    plain = torch.stack(plain)
-    assert_close(ours, plain)
-
-    def gradients(logits):
-        loss = torch.nn.functional.cross_entropy(logits, captions[captions != PAD])
-        return torch.autograd.grad(loss, list(model.parameters()))
-
-    assert_close(gradients(ours), gradients(plain))
+    assert_same_logits_and_gradients(model, captions, ours, torch.stack(plain))
 
 
 @seeds
 @pytest.mark.parametrize("word_attention", ["prefix", "sentence", "none"])
-def test_teacher_forced_and_stepwise_logits_agree(seed, word_attention):
-    model = tiny_model(seed, word_attention=word_attention)
+@architectures
+def test_teacher_forced_and_stepwise_logits_agree(seed, word_attention, architecture):
+    model = tiny_model(seed, architecture=architecture, word_attention=word_attention)
     memory, captions = model.encode(*random_photos(model, 3)), random_captions(model, len(PHOTOS))
     state, words, steps = model.start(memory, PHOTOS), torch.full_like(PHOTOS, START), []
     for following in captions.T:

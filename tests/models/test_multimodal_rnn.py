@@ -1,9 +1,8 @@
 import pytest
 import torch
-from torch.testing import assert_close
 
 from kgcap.text.vocabulary import PAD, START, UNK
-from support import random_captions, random_photos, tiny_model
+from support import assert_same_logits_and_gradients, random_captions, random_photos, tiny_model
 
 PHOTOS = torch.tensor([2, 0, 0, 1, 2, 2, 1])
 seeds = pytest.mark.parametrize("seed", range(3))
@@ -29,23 +28,4 @@ def test_logits_and_gradients_equal_the_equations(seed):
     plain = []
     for photo, row in zip(PHOTOS, captions, strict=True):
         plain += logits_by_the_paper(model, features[photo, 0], row[row != PAD].tolist())
-    plain = torch.stack(plain)
-    assert_close(ours, plain)
-
-    def gradients(logits):
-        loss = torch.nn.functional.cross_entropy(logits, captions[captions != PAD])
-        return torch.autograd.grad(loss, list(model.parameters()))
-
-    assert_close(gradients(ours), gradients(plain))
-
-
-@seeds
-def test_teacher_forced_and_stepwise_logits_agree(seed):
-    model = tiny_model(seed, architecture="rnn")
-    memory, captions = model.encode(*random_photos(model, 3)), random_captions(model, len(PHOTOS))
-    state, words, steps = model.start(memory, PHOTOS), torch.full_like(PHOTOS, START), []
-    for following in captions.T:
-        logits, state = model.step(memory, PHOTOS, state, words)
-        steps.append(logits)
-        words = following
-    assert_close(model(memory, PHOTOS, captions), torch.stack(steps, 1)[captions != PAD])
+    assert_same_logits_and_gradients(model, captions, ours, torch.stack(plain))
