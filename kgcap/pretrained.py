@@ -16,9 +16,9 @@ def load_pretrained(processor_class: Any, model_class: Any, name: str) -> tuple[
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with loading_model(name):
-        processor = processor_class.from_pretrained(name)
+        processor = processor_class.from_pretrained(name, trust_remote_code=False)
         model, report = model_class.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True
+            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
         )
     # transformers fills what a checkpoint lacks with random numbers. Poolers go unused here.
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):

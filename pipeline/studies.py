@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from .presets import PRESETS
 log = logging.getLogger(__name__)
 Row = dict[str, Any]
 
+_DVC = (sys.executable, "-m", "dvc")
 _PRESET_OF = {"lstm": "flickr8k-zh", "rnn": "flickr30k-zh"}
 _MODEL_KEYS = ("lambda", "features", "model", "xe", "scst", "validation", "evaluate")
 
@@ -79,12 +81,16 @@ def _scores_in_both_units(params: Params) -> Iterator[Row]:
 
 
 def _run_experiment(name: str, changes: dict[str, Any]) -> None:
+    """A name that is taken gets a number. DVC's --force would reuse it, but rerun every stage."""
+    listing = [*_DVC, "exp", "list", "--name-only"]
+    taken = subprocess.run(listing, capture_output=True, text=True).stdout.split()
+    name = next(n for n in chain([name], (f"{name}-{k}" for k in count(2))) if n not in taken)
     log.info("Experiment %s", name)
     # ++ adds a key that params.yaml leaves to its default.
     settings = [
         f"--set-param=++{k}={json.dumps(v, ensure_ascii=False)}" for k, v in changes.items()
     ]
-    _dvc("exp", "run", "--force", "--name", name, *settings)
+    _dvc("exp", "run", "--name", name, *settings)
 
 
 @contextmanager
@@ -103,5 +109,5 @@ def _workspace_restored() -> Iterator[None]:
 
 
 def _dvc(*arguments: str) -> None:
-    if subprocess.run([sys.executable, "-m", "dvc", *arguments], stdout=sys.__stderr__).returncode:
+    if subprocess.run([*_DVC, *arguments], stdout=sys.__stderr__).returncode:
         raise KgcapError(f"`dvc {arguments[0]}` failed, as it says above.")

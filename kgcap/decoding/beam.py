@@ -40,6 +40,8 @@ def n_best(model: CaptionModel, memory: Memory, beam_size: int, n: int) -> tuple
         width = scores.shape[1]
         logits, state = model.step(memory, photos.repeat_interleave(width), state, words.flatten())
         totals = (scores[..., None] + logits.log_softmax(1).unflatten(0, (-1, width))).flatten(1)
+        if position == 0:  # To an unsure model, the empty caption is likelier than any other.
+            totals[:, END] = -torch.inf
         scores, choices = totals.topk(min(beam_size, totals.shape[1]))
         parents, words = choices // logits.shape[1], choices % logits.shape[1]
         beams = beams.take_along_dim(parents[..., None], 1)

@@ -20,6 +20,8 @@ def roll_out(model: CaptionModel, memory: Memory, photos: Tensor, greedy: Tensor
     state = model.start(memory, photos)
     for position in range(model.max_length):
         logits, state = model.step(memory, photos[rows], state, words)
+        if position == 0:  # As in beam search.
+            logits[:, END].masked_fill_(greedy, -torch.inf)
         chosen = torch.where(greedy[rows], logits.argmax(1), _draw(logits))
         words = chosen.masked_fill((words == END) | (words == PAD), PAD)
         captions[rows, position] = words

@@ -26,8 +26,8 @@ def plain_beam_search(model, memory, photo, beam_size):
     def score(caption):
         return log_probability(model, memory, photo, caption)
 
-    for _ in range(model.max_length):
-        words = (END, *range(FIRST_WORD, model.vocabulary_size))
+    for position in range(model.max_length):
+        words = [*range(FIRST_WORD, model.vocabulary_size), *([END] if position else [])]
         kept = sorted(([*b, w] for b in beams for w in words), key=score, reverse=True)[:beam_size]
         finished += [caption for caption in kept if caption[-1] == END]
         beams = [caption for caption in kept if caption[-1] != END]
@@ -49,10 +49,10 @@ def test_a_wide_beam_equals_exhaustive_search(seed, architecture):
     model = tiny_model(
         seed, architecture=architecture, vocabulary_size=FIRST_WORD + 3, max_length=4
     )
-    model.output.weight.data *= 3  # Sharper, or the empty caption would nearly always win.
+    model.output.weight.data *= 3  # Sharper, or the shortest caption would nearly always win.
     memory = model.encode(*random_photos(model, 6))
     words = range(FIRST_WORD, model.vocabulary_size)
-    every = [[*caption, END] for length in range(4) for caption in product(words, repeat=length)]
+    every = [[*caption, END] for length in (1, 2, 3) for caption in product(words, repeat=length)]
     four, their_scores = n_best(model, memory, 200, 4)
     for photo, found in enumerate(beam_search(model, memory, 200).tolist()):
         scores = [log_probability(model, memory, photo, caption) for caption in every]
@@ -68,6 +68,13 @@ def test_a_batched_beam_equals_a_plain_one(seed):
     memory = model.encode(*random_photos(model, 4))
     expected = [padded(model, plain_beam_search(model, memory, photo, 3)) for photo in range(4)]
     assert beam_search(model, memory, 3).tolist() == expected
+
+
+def test_no_caption_is_empty():
+    model = tiny_model()
+    model.output.bias.data[END] = 99
+    found = beam_search(model, model.encode(*random_photos(model, 2)), 3)
+    assert (found[:, 0] >= FIRST_WORD).all() and (found[:, 1] == END).all()
 
 
 def test_if_no_beam_ends_the_best_unfinished_is_given_and_holds_only_words():

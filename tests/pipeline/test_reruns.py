@@ -188,9 +188,10 @@ def test_a_mistyped_key_stops_the_run_before_any_work(install, folder):
 
 
 def test_chinese_reruns_no_features_and_its_study_leaves_the_project_as_it_was(
-    install, folder, kgcap, monkeypatch
+    install, folder, kgcap, monkeypatch, capfd
 ):
-    ran = install.stages_run(folder, "exp", "run", "-S", "text.language=zh", "-S", "scst.epochs=0")
+    changes = ("-S", "text.language=zh", "-S", "scst.epochs=0")
+    ran = install.stages_run(folder, "exp", "run", "--name", "units-rnn-char", *changes)
     assert {"tokenize", "knowledge", "train-xe", "evaluate"} <= ran and not ran & FEATURES
     before, metrics = (folder / "params.yaml").read_bytes(), read_json(folder / paths.METRICS)
 
@@ -203,5 +204,7 @@ def test_chinese_reruns_no_features_and_its_study_leaves_the_project_as_it_was(
     units = ("word", "char")
     assert table == [[m, t, "xe", s] for s in units for m in ("lstm", "rnn") for t in units]
     assert read_json(paths.study("units"))[0]["CIDEr"] == metrics["CIDEr"]
-    assert "units-rnn-char" in install.run(folder, "dvc", "exp", "list")
+    printed = capfd.readouterr().err
+    assert printed.count("Running stage 'train-xe'") == 3 and "Running stage 'feat" not in printed
+    assert "units-rnn-char-2" in install.run(folder, "dvc", "exp", "list")
     assert (folder / "params.yaml").read_bytes() == before and not install.stale_stages(folder)
