@@ -13,8 +13,9 @@ demo: install
 
 install: .venv/.installed
 
+# Most of the time goes on starting processes, so two workers of one thread beat one of two.
 test: install
-	$(IN_VENV) pytest
+	$(IN_VENV) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(IN_VENV) ruff check .

@@ -85,6 +85,7 @@ stages:
     deps:
       - data/fingerprints/conceptnet
       - .kgcap/files/conceptnet
+      - data/demo/knowledge.csv
     outs:
       - data/conceptnet.parquet
 

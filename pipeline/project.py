@@ -50,7 +50,7 @@ def create_project(folder: Path, params: Params) -> None:
     """Write the project's files and commit them, since `dvc exp run` starts from a commit."""
     stages = (_TEMPLATE / "stages.yaml").read_text("utf-8")
     if not params.demo:
-        stages = re.sub(r"^  demo:\n(.+\n)+\n", "", stages, flags=re.MULTILINE)
+        stages = re.sub(r"^  demo:\n(.+\n)+\n|^ +- data/demo/.+\n", "", stages, flags=re.MULTILINE)
     files = {
         str(paths.PARAMS): render_params(params),
         str(paths.STAGES): stages,

@@ -14,12 +14,14 @@ def run(params: Params) -> None:
     if params.evaluate.tokenizer == "ptb" and not has_java():
         raise KgcapError("evaluate.tokenizer is ptb, which needs Java. Install it, or use spacy.")
     for stage, inputs in _optional_inputs(params).items():
-        for key, path in inputs.items():
-            if path and not path.exists() and not path.is_relative_to(paths.DEMO):
+        # The demo's own files may not be there yet, and dvc.yaml names them itself.
+        given = {key: p for key, p in inputs.items() if p and not p.is_relative_to(paths.DEMO)}
+        for key, path in given.items():
+            if not path.exists():
                 raise KgcapError(
                     f"{path} does not exist. Put it there, or change {key} in {paths.PARAMS}."
                 )
-        link_files(stage, filter(None, inputs.values()))
+        link_files(stage, given.values())
 
 
 def _optional_inputs(params: Params) -> dict[str, dict[str, Path | None]]:

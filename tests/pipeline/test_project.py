@@ -23,6 +23,7 @@ def test_a_project_for_ones_own_files(kgcap, tmp_path, monkeypatch):
     assert params.knowledge_weight == 0 and "lambda is 0" in result.stderr
     stages = YAML(typ="safe").load(Path("p/dvc.yaml"))["stages"]
     assert list(stages) == [stage for stage in STAGES if stage != "demo"]
+    assert "demo" not in Path("p/dvc.yaml").read_text()
 
 
 def test_nothing_is_overwritten(kgcap, tmp_path):

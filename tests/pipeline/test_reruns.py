@@ -131,7 +131,7 @@ def test_a_parameter(install, folder, changes, stale):
     [
         ("vision/encoder.py", b"# A comment.\n'''A docstring.'''\n", set()),
         ("vision/encoder.py", b"EDITED = True\n", FEATURES),
-        ("text/english.py", b"EDITED = True\n", {"tokenize", "knowledge", "evaluate", "report"}),
+        ("text/english.py", b"EDITED = True\n", {"tokenize", "evaluate", "report"}),
         ("decoding/beam.py", b"EDITED = True\n", {*TRAINING, "evaluate", "report"}),
         ("report/assets/style.css", b"\n", {"report"}),
         ("pipeline/stages/embed.py", b"EDITED = True\n", {"embed"}),
