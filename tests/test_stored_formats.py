@@ -68,7 +68,7 @@ def write_model(folder, architecture="lstm", version=1):
 
 @pytest.mark.parametrize(
     ("architecture", "expected"),
-    [("lstm", [0.183597, -0.802188, 0.029488]), ("rnn", [-1.894619, -0.919023, -2.510622])],
+    [("lstm", [0.183597, -0.802188, 0.029488]), ("rnn", [-1.847940, -0.954934, -2.467796])],
 )
 def test_a_model_gives_the_logits_that_it_always_gave(tmp_path, architecture, expected):
     write_model(tmp_path, architecture)

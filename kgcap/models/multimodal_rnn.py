@@ -10,6 +10,9 @@ from kgcap.models.interface import CaptionModel, Memory, ModelConfig, State
 from kgcap.models.layers import Dropout, Linear, Output, standardised
 from kgcap.models.packing import Packing, preceding_words
 
+# At full scale, the model learns little from VGG's 4096 numbers. Chosen on validation.
+_PHOTO_SCALE = 1 / 8
+
 
 class MultimodalRnn(CaptionModel):
     """Memory is (b_v, the logits' boosts). State is (b_v at the first step, W_hh h after it)."""
@@ -27,7 +30,7 @@ class MultimodalRnn(CaptionModel):
         self.dropout = Dropout(config.dropout)
 
     def encode(self, features: Tensor, prior: Tensor) -> Memory:
-        photo = standardised(features, prior.dtype).mean(1)  # VGG gives one region.
+        photo = _PHOTO_SCALE * standardised(features, prior.dtype).mean(1)  # VGG gives one region.
         return self.dropout(self.image(photo)), self.output.boosts(prior)  # Equation 1.
 
     def start(self, memory: Memory, photos: Tensor) -> State:

@@ -11,7 +11,8 @@ seeds = pytest.mark.parametrize("seed", range(3))
 def logits_by_the_paper(model, vector, caption):
     """Equations 1 to 3 for one photo and one caption."""
     W_hx, b_h, W_hh = model.word.weight, model.word.bias, model.recurrent.weight
-    b_v = model.image.weight @ ((vector - vector.mean()) / (vector.var(correction=0) + 1e-5).sqrt())
+    scaled = (vector - vector.mean()) / (vector.var(correction=0) + 1e-5).sqrt() / 8
+    b_v = model.image.weight @ scaled
     h, rows = torch.zeros_like(b_v), []
     for t, word in enumerate([START, *caption[:-1]], 1):
         h = (W_hx @ model.embedding.weight[word] + W_hh @ h + b_h + (t == 1) * b_v).relu()
