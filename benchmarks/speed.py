@@ -27,7 +27,7 @@ BASELINES = {
     "detectron2": "libraries",
     "conceptnet": "libraries",
 }
-_PHOTOS = {"features": 48, "detectron2": 4}
+PHOTOS = {"features": 48, "detectron2": 4}
 _EDGES = 300_000
 _LEAST_RUNS, _LEAST_SECONDS = 3, 5.0
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -49,7 +49,7 @@ def main(
     precision: Any,
 ) -> None:
     """Time KEYS, and record each ratio in results/speed.json: to the peer, or else the baseline."""
-    if not photos and _PHOTOS.keys() & keys:
+    if not photos and PHOTOS.keys() & keys:
         raise click.UsageError("features and detectron2 need --photos.")
     if not dump and "conceptnet" in keys:
         raise click.UsageError("conceptnet needs --dump.")
@@ -60,7 +60,7 @@ def main(
         if peer and BASELINES[key] == "plain":
             rivals["peer"] = str(peer.resolve())
         with tempfile.TemporaryDirectory() as scratch:
-            chosen = sorted(photos.glob("*.jpg"))[: _PHOTOS.get(key, 0)] if photos else []
+            chosen = sorted(photos.glob("*.jpg"))[: PHOTOS.get(key, 0)] if photos else []
             work = Workload(device, precision, chosen, Path(scratch, "dump.csv"), Path(scratch))
             if dump and key == "conceptnet":
                 with open_text(dump) as lines:

@@ -10,7 +10,7 @@ from PIL import Image
 from kgcap.vision.photos import Source, load_photo
 from kgcap.vision.regions import box_shares
 
-_SIDE, _CELLS, _DARKEST = 400, 32, 0.72
+_SIDE, _CELLS, _DARKEST = 400, 32, 0.7
 
 
 class Thumbnail(NamedTuple):
@@ -31,7 +31,7 @@ def veil(boxes: list[list[float]], weights: list[float]) -> str:
     shares = box_shares(torch.tensor(boxes), _CELLS, _CELLS)
     covered = shares / shares.amax((1, 2), keepdim=True)
     weight = (torch.tensor(weights)[:, None, None] * covered).sum(0)
-    opacity = _DARKEST * (1 - weight / weight.max())
+    opacity = _DARKEST * (1 - (weight / weight.max()).sqrt())
     black = Image.new("L", (_CELLS, _CELLS))
     black.putalpha(Image.fromarray((255 * opacity).byte().numpy()))
     return _saved(black, "png")

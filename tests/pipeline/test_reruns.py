@@ -119,7 +119,7 @@ def test_an_experiment_on_lambda_reruns_training_and_no_work_before_it(install, 
         ({"scst.samples": 2}, {"train-scst"}),
         ({"evaluate.beam_size": 5}, {"evaluate"}),
     ],
-    ids=str,
+    ids=lambda value: " ".join(sorted(value)),
 )
 def test_a_parameter(install, folder, changes, stale):
     set_params(folder, changes)
