@@ -5,14 +5,16 @@ stages:
     cmd: kgcap stage check
     params:
       - params.yaml:
+    deps:
+      - .kgcap/library/py.typed  # Missing in a clone, or once that kgcap is gone.
     outs:
-      - .kgcap/installed:
+      - .kgcap/checked:
           cache: false
 
   fingerprint:
     cmd: kgcap stage fingerprint
     deps:
-      - .kgcap/installed
+      - .kgcap/checked
       - .kgcap/library
       - .kgcap/pipeline
     outs:

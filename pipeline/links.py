@@ -10,9 +10,7 @@ from .sources import LIBRARY, PIPELINE
 
 def link_code() -> None:
     """Point DVC at the kgcap that is running, so that it notices an edit or an upgrade."""
-    # `installed` is the output of `check`, which so reruns in a clone or once this kgcap is gone.
-    targets = {"library": LIBRARY, "pipeline": PIPELINE, "installed": LIBRARY / "__init__.py"}
-    for name, target in targets.items():
+    for name, target in {"library": LIBRARY, "pipeline": PIPELINE}.items():
         link = paths.LINKS / name
         if link.resolve() != target:
             link.parent.mkdir(parents=True, exist_ok=True)
@@ -30,4 +28,6 @@ def link_files(stage: str, inputs: Iterable[Path]) -> None:
     for number, path in enumerate(inputs):
         # DVC follows links to files only, so a model's folder is linked file by file.
         for file in filter(Path.is_file, path.iterdir() if path.is_dir() else [path]):
-            (folder / f"{number}-{file.name}").symlink_to(file.absolute())
+            # A relative path stays so, and follows the project when that is moved or copied.
+            to_project = Path(*[".."] * len(folder.parts))
+            (folder / f"{number}-{file.name}").symlink_to(to_project / file)

@@ -150,6 +150,7 @@ def test_the_users_files(install, folder):
     set_params(folder, own | {"knowledge.source": "own/knowledge.csv"})
     install.run(folder, "dvc", "repro", "prepare")
     install.run(folder, "dvc", "commit", "--force", "embed", "conceptnet")
+    folder = folder.rename(folder.with_name("moved"))
     assert install.stale_stages(folder) == set()
 
     with appended(folder / "own/vectors.txt", b"\n"), appended(folder / "own/knowledge.csv", b"\n"):
@@ -173,7 +174,7 @@ def test_a_changed_photo_reruns_its_own_split(install, folder):
 def test_a_clone_or_a_moved_install_only_remakes_the_links(install, folder):
     shutil.rmtree(folder / ".kgcap")
     assert install.stages_run(folder, "repro") == {"check"}
-    for link in ("installed", "library", "pipeline"):
+    for link in ("library", "pipeline"):
         (folder / ".kgcap" / link).unlink()
         (folder / ".kgcap" / link).symlink_to(folder / "gone")
     assert install.stages_run(folder, "repro") == {"check"}
