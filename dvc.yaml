@@ -5,16 +5,14 @@ stages:
     cmd: kgcap stage check
     params:
       - params.yaml:
-    deps:
-      - .kgcap/library/py.typed  # Missing in a clone, or once that kgcap is gone.
     outs:
-      - .kgcap/checked:
+      - .kgcap/if-missing-run-kgcap-stage-check:
           cache: false
 
   fingerprint:
     cmd: kgcap stage fingerprint
     deps:
-      - .kgcap/checked
+      - .kgcap/if-missing-run-kgcap-stage-check
       - .kgcap/library
       - .kgcap/pipeline
     outs:

@@ -7,10 +7,15 @@ from pathlib import Path
 from . import paths
 from .sources import LIBRARY, PIPELINE
 
+# The output of `check`, which so reruns in a clone. Once this kgcap is gone the link dangles, and
+# DVC stops before any code of ours runs, with only this name to tell the cure.
+_INSTALLED = "if-missing-run-kgcap-stage-check"
+
 
 def link_code() -> None:
     """Point DVC at the kgcap that is running, so that it notices an edit or an upgrade."""
-    for name, target in {"library": LIBRARY, "pipeline": PIPELINE}.items():
+    targets = {"library": LIBRARY, "pipeline": PIPELINE, _INSTALLED: LIBRARY / "py.typed"}
+    for name, target in targets.items():
         link = paths.LINKS / name
         if link.resolve() != target:
             link.parent.mkdir(parents=True, exist_ok=True)

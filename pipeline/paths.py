@@ -7,7 +7,6 @@ SPLITS = ("train", "val", "test")
 PARAMS = Path("params.yaml")
 STAGES = Path("dvc.yaml")
 LINKS = Path(".kgcap")
-CHECKED = LINKS / "checked"
 
 FINGERPRINTS = Path("data/fingerprints")
 DEMO = Path("data/demo")

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from kgcap.errors import KgcapError
-from kgcap.files import write_json
 from kgcap.metrics.java import has_java
 
 from .. import paths
@@ -23,7 +22,6 @@ def run(params: Params) -> None:
                     f"{path} does not exist. Put it there, or change {key} in {paths.PARAMS}."
                 )
         link_files(stage, given.values())
-    write_json(paths.CHECKED, True)
 
 
 def _optional_inputs(params: Params) -> dict[str, dict[str, Path | None]]:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -174,10 +175,12 @@ def test_a_changed_photo_reruns_its_own_split(install, folder):
 def test_a_clone_or_a_moved_install_only_remakes_the_links(install, folder):
     shutil.rmtree(folder / ".kgcap")
     assert install.stages_run(folder, "repro") == {"check"}
-    for link in ("library", "pipeline"):
-        (folder / ".kgcap" / link).unlink()
-        (folder / ".kgcap" / link).symlink_to(folder / "gone")
-    assert install.stages_run(folder, "repro") == {"check"}
+    for link in filter(Path.is_symlink, (folder / ".kgcap").iterdir()):
+        link.unlink()
+        link.symlink_to(folder / "gone")
+    assert "run-kgcap-stage-check" in install.run(folder, "dvc", "repro", succeeds=False)
+    install.run(folder, "kgcap", "stage", "check")
+    assert install.stages_run(folder, "repro") == set()
 
 
 def test_a_mistyped_key_stops_the_run_before_any_work(install, folder):
