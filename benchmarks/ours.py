@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from kgcap.decoding.beam import beam_search
-from kgcap.devices import reuse_freed_memory, uses_bfloat16
+from kgcap.devices import uses_bfloat16
+from kgcap.heap import reuse_freed_memory
 from kgcap.knowledge.edges import read_blocks, write_index
 from kgcap.models.interface import Memory, ModelConfig, State
 from kgcap.models.knowledge_lstm import KnowledgeLstm

@@ -1,16 +1,12 @@
 """Where tensors live, and what suits each kind of device."""
 
-import ctypes
 import os
-import platform
 from typing import Literal
 
 import torch
 from torch import Tensor
 
 from kgcap.errors import KgcapError
-
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
 
 
 def pick_device() -> torch.device:
@@ -39,11 +35,3 @@ def mixed_precision(device: torch.device, bfloat16: bool) -> torch.autocast:
     # A CUDA graph cannot capture autocast's cache of converted weights.
     cache = device.type == "cpu"
     return torch.autocast(device.type, torch.bfloat16, enabled=bfloat16, cache_enabled=cache)
-
-
-def reuse_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the system, to fault it in anew."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)

@@ -9,7 +9,7 @@ import click
 from tqdm import tqdm
 
 from kgcap.captioner import Captioner, Result
-from kgcap.devices import reuse_freed_memory
+from kgcap.heap import reuse_freed_memory
 from kgcap.errors import KgcapError
 
 from .startup import importing

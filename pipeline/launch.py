@@ -43,7 +43,7 @@ def run_stage(name: str, split: str | None) -> None:
 
 def _as_a_rank(work: Callable[[], None]) -> None:
     from kgcap import ranks
-    from kgcap.devices import reuse_freed_memory
+    from kgcap.heap import reuse_freed_memory
 
     reuse_freed_memory()
     with ranks.joined():

@@ -14,7 +14,7 @@ _INSTALLED = "if-missing-run-kgcap-stage-check"
 
 def link_code() -> None:
     """Point DVC at the kgcap that is running, so that it notices an edit or an upgrade."""
-    targets = {"library": LIBRARY, "pipeline": PIPELINE, _INSTALLED: LIBRARY / "py.typed"}
+    targets = {"library": LIBRARY, "pipeline": PIPELINE, _INSTALLED: LIBRARY / "__init__.py"}
     for name, target in targets.items():
         link = paths.LINKS / name
         if link.resolve() != target:

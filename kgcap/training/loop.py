@@ -11,6 +11,7 @@ from torch import Tensor
 
 from kgcap import ranks
 from kgcap.errors import KgcapError
+from kgcap.heap import release_gaps
 from kgcap.models.interface import CaptionModel
 from kgcap.progress import progress_bar
 from kgcap.training.examples import Examples
@@ -60,6 +61,7 @@ def _mean_figures(title: str, results: Iterable[dict[str, Tensor]], updates: int
         for update, figures in enumerate(results, 1):
             totals = {name: totals.get(name, 0) + value for name, value in figures.items()}
             progress.update()
+            release_gaps()
             if update % _UPDATES_BETWEEN_READS == 0 or update == updates:
                 means = {name: ranks.mean(total).item() / update for name, total in totals.items()}
                 if not math.isfinite(means["loss"]):
