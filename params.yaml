@@ -8,11 +8,11 @@ demo:  # The size of the synthetic demo.
   test: 40  # Scenes to test on.
 
 data:
-  captions: "data/demo/captions.json"  # A Flickr token file, or Karpathy, COCO or AI Challenger JSON.
+  captions: "data/demo/captions.json"  # A CSV table, a Flickr token file, or Karpathy, COCO or AI Challenger JSON.
   val_captions: null  # Other references for the validation photos; null takes them from captions.
   test_captions: null  # The same for the test photos.
   images: "data/demo/images"  # The folder of photos.
-  splits: null  # Files that list the train, val and test photos; null takes Karpathy's splits, or holdout.
+  splits: null  # Files that list the train, val and test photos; null takes the captions' own, or holdout.
   holdout: 0.1  # If nothing names the splits, the share of photos in each of val and test.
 
 translate:

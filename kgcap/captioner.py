@@ -21,8 +21,8 @@ from kgcap.vision.extraction import Extractor
 from kgcap.vision.listing import photos_in
 from kgcap.vision.photos import Source, Squares, as_batch, load_squares
 
-Photo = str | PathLike[str] | Image.Image
-Photos = Photo | Iterable[Photo]
+_OneSource = str | PathLike[str] | Image.Image
+Photos = _OneSource | Iterable[_OneSource]
 
 _PHOTOS_AT_ONCE = {"cpu": 8, "cuda": 64}
 
