@@ -9,8 +9,8 @@ import click
 from tqdm import tqdm
 
 from kgcap.captioner import Captioner, Result
-from kgcap.heap import reuse_freed_memory
 from kgcap.errors import KgcapError
+from kgcap.heap import reuse_freed_memory
 
 from .startup import importing
 
