@@ -33,6 +33,7 @@ STAGES = (
 )
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_CAPTIONS = click.Path(exists=True, path_type=Path)
 _LANGUAGE = click.Choice(["en", "zh"])
 
 log = logging.getLogger("kgcap")
@@ -62,14 +63,18 @@ def main() -> None:
 @main.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="Without --captions: demo.")
-@click.option("--captions", type=_FILE, help="A CSV table, a token file, or JSON such as COCO's.")
+@click.option(
+    "--captions", type=_CAPTIONS, help="A table, JSON, a token file, or a folder of .txt."
+)
 @click.option("--images", type=_FOLDER, help="The folder of photos.")
+@click.option("--splits", type=_FILE, nargs=3, metavar="TRAIN VAL TEST", help="Lists of photos.")
 @click.option("--knowledge", type=_FILE, help="ConceptNet's dump, or a conceptnet-lite database.")
 def init(
     folder: Path,
     preset: str | None,
     captions: Path | None,
     images: Path | None,
+    splits: tuple[Path, Path, Path] | None,
     knowledge: Path | None,
 ) -> None:
     """Make a git and DVC project in DIR."""
@@ -80,7 +85,7 @@ def init(
     if captions and preset == "demo":
         raise click.UsageError("The demo makes its own data. Leave out --preset or --captions.")
     preset = preset or (None if captions else "demo")
-    params = starting_params(folder, preset, captions, images, knowledge)
+    params = starting_params(folder, preset, captions, images, knowledge, splits)
     create_project(folder, params)
     log.info("Made a project in %s. Look over its params.yaml, and run `dvc repro` there.", folder)
 
@@ -115,7 +120,7 @@ def caption(**options: Any) -> None:
 
 
 @main.command()
-@click.option("--references", type=_FILE, required=True, help="Any captions file that kgcap reads.")
+@click.option("--references", type=_CAPTIONS, required=True, help="In any format of captions.")
 @click.option("--predictions", type=_FILE, required=True, help="COCO-style results JSON.")
 @click.option("--language", type=_LANGUAGE, default="en", show_default=True)
 @click.option("--unit", type=click.Choice(["word", "char"]), default="word", show_default=True)

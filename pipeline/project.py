@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path
 
@@ -26,6 +26,7 @@ def starting_params(
     captions: Path | None = None,
     images: Path | None = None,
     knowledge: Path | None = None,
+    splits: Sequence[Path] | None = None,
 ) -> Params:
     """A preset's parameters, or else the defaults, pointed at the user's files."""
     values = deepcopy(PRESETS[preset]) if preset else {"data": {}}
@@ -38,8 +39,14 @@ def starting_params(
                 moved = captions.parent / os.path.relpath(section[key], usual)
                 section[key] = _seen_from(folder, moved)
         data.update(captions=_seen_from(folder, captions), images=_seen_from(folder, images))
+    if splits:
+        data["splits"] = {
+            s: _seen_from(folder, p) for s, p in zip(paths.SPLITS, splits, strict=True)
+        }
     if knowledge:
-        values["knowledge"] = {"source": _seen_from(folder, knowledge)}
+        values["knowledge"] = values.get("knowledge", {}) | {
+            "source": _seen_from(folder, knowledge)
+        }
     if not values.keys() & {"knowledge", "lambda"}:
         values["lambda"] = 0.0
         log.info("With no --knowledge file, lambda is 0: the model uses no knowledge.")

@@ -95,3 +95,9 @@ def assertion(start, relation, end, weight=1.0):
     """A line of ConceptNet's dump. Concepts are English unless given as whole URIs."""
     start, end = (c if c.startswith(("/c/", "http")) else f"/c/en/{c}" for c in (start, end))
     return f'/a/[]\t/r/{relation}\t{start}\t{end}\t{{"sources": [], "weight": {weight}}}\n'
+
+
+def awkward_text(rng, without=""):
+    """What has broken other toolkits, among plain words."""
+    pieces = [*'\n\r\t\u2028\x0b\x85\u00d7,;|"#.()\\ ', "|||", "dog", "ice-cream", "'s", "狗", "12"]
+    return "".join(rng.choices([p for p in pieces if p not in without], k=rng.randint(0, 8)))

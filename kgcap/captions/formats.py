@@ -1,12 +1,15 @@
 """Reading any captions file, and writing COCO JSON."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kgcap.captions.photo import SPLIT_NAMES, Photo
+from kgcap.captions.records import as_text, check_length, reading_record
+from kgcap.captions.rows import Fields, read_objects
+from kgcap.captions.sidecars import read_sidecars
 from kgcap.captions.tables import find_header, read_table
 from kgcap.errors import KgcapError
 from kgcap.files import read_json, read_lines, write_json
@@ -17,9 +20,14 @@ _TAGGED_CAPTION, _TAG = re.compile(r"(?:\S+:[a-z]\w*(?: +|$))+"), re.compile(r":
 
 
 def read_captions(path: Path) -> list[Photo]:
-    """Read the photos that have captions. Unless named `.json`, it is a table or a token file."""
-    if path.name.lower().removesuffix(".gz").endswith(".json"):
+    """Read the photos that have captions, from a file or from a folder's .txt files."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if path.is_dir():
+        photos = read_sidecars(path)
+    elif suffix == ".json":
         photos = _read_json_captions(path)
+    elif suffix in (".jsonl", ".ndjson"):
+        photos = read_objects(path, _json_lines(path))
     elif header := find_header(path):
         photos = read_table(path, header)
     else:
@@ -27,6 +35,8 @@ def read_captions(path: Path) -> list[Photo]:
     photos = [photo for photo in photos if photo.captions]
     if not photos:
         raise KgcapError(f"{path} holds no captions. Name the file that does.")
+    for photo in photos:
+        check_length(max(photo.captions, key=len), path, photo.name)
     return photos
 
 
@@ -41,21 +51,11 @@ def write_captions(path: Path, photos: Sequence[Photo]) -> None:
     write_json(path, {"info": {}, "images": images, "annotations": annotations})
 
 
-@contextmanager
-def reading_record(path: Path, record: str) -> Iterator[None]:
-    """Turn a JSON record's missing or ill-typed field into an error that says where it is."""
-    try:
-        yield
-    except KeyError as error:
-        raise KgcapError(f"{path}: {record} has no {error}. Add it, or drop the record.") from error
-    except (TypeError, ValueError, AttributeError) as error:
-        raise KgcapError(f"{path}: {record} is malformed ({error}). Mend or drop it.") from error
-
-
-def as_text(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"expected text, found {value!r}")
-    return value
+def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    for number, line in read_lines(path):
+        with reading_record(path, f"line {number}"):
+            row = json.loads(line)
+        yield f"line {number}", row
 
 
 def _read_token_file(path: Path) -> list[Photo]:
@@ -69,6 +69,7 @@ def _read_token_file(path: Path) -> list[Photo]:
                 "A table needs a header that names its columns image and caption."
             )
         name, caption = match["name"], match["caption"]
+        check_length(caption, path, f"{name}, on line {number},")
         if not caption.isascii() and _TAGGED_CAPTION.fullmatch(caption):
             caption = _TAG.sub("", caption)
         photos.setdefault(name, Photo(name, name)).captions.append(caption)
@@ -83,12 +84,12 @@ def _read_json_captions(path: Path) -> list[Photo]:
             return _read_karpathy(path, images)
         case dict(captions) if all(isinstance(texts, list) for texts in captions.values()):
             return _read_mapping(path, captions)
-        case [{"image_id": _, "caption": list()}, *_] as records:
-            return _read_ai_challenger(path, records)
+        case [dict(first), *_] as rows if Fields(first).suffice():
+            return read_objects(path, ((f"record {n}", row) for n, row in enumerate(rows)))
     raise KgcapError(
         f"{path} is not a captions file that kgcap knows. Give COCO JSON ('images' and "
-        "'annotations'), Karpathy JSON ('images' with 'sentences'), AI Challenger JSON (a list, "
-        "with 'image_id' and a list as 'caption') or {photo: [captions]}."
+        "'annotations'), Karpathy JSON ('images' with 'sentences'), a list of records with "
+        "'image' and 'caption', or {photo: [captions]}."
     )
 
 
@@ -119,17 +120,6 @@ def _read_karpathy(path: Path, images: list[Any]) -> list[Photo]:
                 raise ValueError(f"its split is not one of {', '.join(SPLIT_NAMES)}")
             split = SPLIT_NAMES[image["split"]]
             photos.append(Photo(name, image.get("cocoid", name), captions, split))
-    return photos
-
-
-def _read_ai_challenger(path: Path, records: list[Any]) -> list[Photo]:
-    photos = []
-    for number, record in enumerate(records):
-        with reading_record(path, f"record {number}"):
-            name, texts = as_text(record["image_id"]), record["caption"]
-            if not isinstance(texts, list):
-                raise TypeError("its caption is not a list")
-            photos.append(Photo(name, name, [as_text(text) for text in texts]))
     return photos
 
 

@@ -7,14 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from kgcap.captions.photo import SPLIT_NAMES, Photo
+from kgcap.captions.photo import Photo
+from kgcap.captions.records import LONGEST_CAPTION
+from kgcap.captions.rows import Fields
 from kgcap.errors import KgcapError
 from kgcap.files import open_text
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
-_PHOTO_COLUMN = re.compile(r"(image|img|photo|picture)?(file)?(name|path)?(?<=.)")
-_CAPTION_COLUMN = re.compile(r"(caption|text|comment|sentence|description)s?\d*")
 # One row of Flickr30k's results.csv lacks the pipe between these two.
 _NUMBER_AND_CAPTION = re.compile(r"(\d+)\s+(.+)")
 
@@ -22,11 +22,7 @@ _NUMBER_AND_CAPTION = re.compile(r"(\d+)\s+(.+)")
 class Header(NamedTuple):
     line: int
     delimiter: str
-    names: list[str]
-    """In lower case, with only their letters and digits."""
-
-    def columns(self, kind: re.Pattern[str]) -> list[int]:
-        return [column for column, name in enumerate(self.names) if kind.fullmatch(name)]
+    fields: Fields
 
 
 def find_header(path: Path) -> Header | None:
@@ -35,45 +31,23 @@ def find_header(path: Path) -> Header | None:
         for number, line in enumerate(islice(stream, _LINES_ABOVE_HEADER + 1), 1):
             for delimiter in _DELIMITERS:
                 (cells,) = csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter)
-                header = Header(number, delimiter, [re.sub(r"[\W_]", "", c.lower()) for c in cells])
-                if header.columns(_PHOTO_COLUMN) and header.columns(_CAPTION_COLUMN):
-                    return header
+                if (fields := Fields(cells)).suffice():
+                    return Header(number, delimiter, fields)
     return None
 
 
 def read_table(path: Path, header: Header) -> list[Photo]:
-    photo_columns, caption_columns = map(header.columns, (_PHOTO_COLUMN, _CAPTION_COLUMN))
-    kinds = {header.names[column].rstrip("s0123456789") for column in caption_columns}
-    if len(photo_columns) > 1 or len(kinds) > 1:
-        columns = photo_columns if len(photo_columns) > 1 else caption_columns
-        raise KgcapError(
-            f"{path}, line {header.line}: any of the columns "
-            f"{', '.join(header.names[column] for column in columns)} could be the one to read. "
-            "Rename the others."
-        )
+    header.fields.check(f"{path}, line {header.line}")
     photos: dict[str, Photo] = {}
     for number, cells in _rows(path, header):
-        name, captions = cells[photo_columns[0]], [cells[c] for c in caption_columns if cells[c]]
-        if not (name and captions):
-            raise KgcapError(
-                f"{path}, line {number} has no {'caption' if name else 'photo'}. "
-                "Fill it in, or remove the row."
-            )
-        split = cells[header.names.index("split")].lower() if "split" in header.names else None
-        photo = photos.setdefault(name, Photo(name, name, split=SPLIT_NAMES.get(split or "")))
-        if split is not None and SPLIT_NAMES.get(split, split) != photo.split:
-            raise KgcapError(
-                f"{path}, line {number}: the split of {name} is {split!r}. "
-                "Make it train, val or test, the same on all of that photo's rows."
-            )
-        photo.captions += captions
+        header.fields.add(cells, photos, f"{path}, line {number}")
     return list(photos.values())
 
 
 def _rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything, as wide as the header, each with its first line's number."""
-    width = max(column for column, name in enumerate(header.names, 1) if name)
-    number = header.line + 1
+    names, number = header.fields.names, header.line + 1
+    width = max(column for column, name in enumerate(names, 1) if name)
     with open_text(path) as stream:
         lines = islice(stream, header.line, None)
         # Flickr30k pads its pipes, and quotes nothing: some captions just start with a quote.
@@ -83,7 +57,7 @@ def _rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row]
-                if header.names[len(cells) - 1 :] == ["commentnumber", "comment"] and (
+                if names[len(cells) - 1 :] == ["commentnumber", "comment"] and (
                     run_together := _NUMBER_AND_CAPTION.fullmatch(cells[-1])
                 ):
                     cells[-1:] = run_together.groups()
@@ -96,5 +70,6 @@ def _rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
         except csv.Error as error:
             raise KgcapError(
                 f"{path}, line {number} cannot be read: {error}. Put a caption that holds "
-                f'{header.delimiter!r} or " between double quotes, and double each " inside it.'
+                f'{header.delimiter!r} or " between double quotes, and double each " inside it. '
+                f"A caption may have {LONGEST_CAPTION:,} characters."
             ) from error

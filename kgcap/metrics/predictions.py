@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kgcap.captions.formats import as_text, read_captions, reading_record
+from kgcap.captions.formats import read_captions
 from kgcap.captions.lookup import PhotoLookup
 from kgcap.captions.photo import Photo
+from kgcap.captions.records import as_text, check_length, reading_record
 from kgcap.errors import KgcapError, some
 from kgcap.files import read_json, write_json
 
@@ -53,4 +54,6 @@ def _read_predictions(path: Path) -> Iterator[tuple[object, str]]:
         raise KgcapError(f'{path} must hold a list of {{"image_id": ..., "caption": ...}} records.')
     for number, record in enumerate(records):
         with reading_record(path, f"record {number}"):
-            yield record["image_id"], as_text(record["caption"])
+            key, caption = record["image_id"], as_text(record["caption"])
+        check_length(caption, path, f"record {number}")
+        yield key, caption

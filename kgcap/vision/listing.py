@@ -9,11 +9,15 @@ FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "JPEG2000", "PPM
 
 
 def photos_in(folder: Path) -> list[Path]:
-    """At any depth, less hidden files and folders, such as the ._ files of macOS."""
     formats = Image.registered_extensions()
+    return [path for path in visible_files(folder) if formats.get(path.suffix.lower()) in FORMATS]
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """At any depth, less hidden files and folders, such as the ._ files of macOS."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if formats.get(path.suffix.lower()) in FORMATS and not path.is_dir()
+        if not path.is_dir()
         if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )

@@ -56,7 +56,7 @@ def test_coco_json_round_trip(tmp_path):
         ("c.txt", "\n", "holds no captions"),
         ("c.json", '{"images": [', "not valid JSON.*line 1"),
         ("c.json", [1], "not a captions file"),
-        ("c.json", [{"image_id": "a", "caption": []}, {"image_id": "b"}], "1 has no 'caption'"),
+        ("c.json", [{"image_id": "a", "caption": ["x"]}, {"image_id": "b"}], "record 1 needs"),
         ("c.json", {"images": [{"filename": "a"}]}, r"images\[0\] has no 'sentences'"),
         ("c.json", {"images": [{"filename": "a", "sentences": [], "split": "x"}]}, "its split"),
         ("c.json", {"images": [{"id": 1}, {"id": 1}], "annotations": []}, r"images\[1\].*id 1"),

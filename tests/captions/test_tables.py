@@ -1,6 +1,3 @@
-import csv
-import random
-
 import pytest
 
 from kgcap.captions.formats import read_captions
@@ -9,7 +6,6 @@ from support import real_data
 
 CLEAN = 'image,caption\na.jpg,"A dog, ""Rex"""\nb c.jpg,一只猫\na.jpg,It runs\n'
 CAPTIONS = {"a.jpg": ['A dog, "Rex"', "It runs"], "b c.jpg": ["一只猫"]}
-PIECES = [*',;\t|"\n\u2028\x0b #狗', "word"]
 
 
 def read(folder, text, name="c.csv"):
@@ -37,16 +33,6 @@ def by_name(photos):
 )
 def test_tables_as_people_save_them(tmp_path, text):
     assert by_name(read(tmp_path, text)) == CAPTIONS
-
-
-@pytest.mark.parametrize("delimiter", ",;\t|")
-def test_any_caption_comes_back_as_written(tmp_path, delimiter):
-    rng = random.Random(0)
-    texts = [f"a{''.join(rng.choices(PIECES, k=6))}z" for _ in range(200)]
-    with (tmp_path / "c.csv").open("w", newline="", encoding="utf-8") as file:
-        rows = [(f"{number}.jpg", text) for number, text in enumerate(texts)]
-        csv.writer(file, delimiter=delimiter).writerows([("image", "caption"), *rows])
-    assert [photo.captions for photo in read_captions(tmp_path / "c.csv")] == [[t] for t in texts]
 
 
 def test_a_split_column_is_followed(tmp_path):
