@@ -79,7 +79,8 @@ def _write_photos_and_captions(
     for split, count in PHOTOS.items():
         for number in range(round(share * count)):
             name = f"{split}-{number:06}.jpg"
-            (folder / "images" / name).write_bytes(photos[number % len(photos)])
+            # With its name at its end, or it would be left out as a copy of a test photo.
+            (folder / "images" / name).write_bytes(photos[number % len(photos)] + name.encode())
             lengths = rng.normal(10.5, 2.4, w.CAPTIONS).round().clip(6).astype(int)
             sentences = [{"raw": " ".join(islice(stream, n)).capitalize() + "."} for n in lengths]
             records.append({"filename": name, "split": split, "sentences": sentences})

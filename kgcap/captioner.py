@@ -17,9 +17,10 @@ from kgcap.errors import KgcapError
 from kgcap.models.folder import TrainedModel
 from kgcap.prefetch import prefetch
 from kgcap.progress import progress_bar
+from kgcap.vision.batches import Squares, as_batch, load_squares
 from kgcap.vision.extraction import Extractor
 from kgcap.vision.listing import photos_in
-from kgcap.vision.photos import Source, Squares, as_batch, load_squares
+from kgcap.vision.photos import Source
 
 _OneSource = str | PathLike[str] | Image.Image
 Photos = _OneSource | Iterable[_OneSource]

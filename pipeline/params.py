@@ -61,7 +61,7 @@ class SplitLists(Section):
 
 class Data(Section):
     captions: FilePath
-    """A CSV table, a Flickr token file, or Karpathy, COCO or AI Challenger JSON."""
+    """A table, JSON Lines, JSON such as COCO's, a Flickr token file, or a folder of .txt files."""
     val_captions: FilePath | None = None
     """Other references for the validation photos; null takes them from captions."""
     test_captions: FilePath | None = None
@@ -72,6 +72,10 @@ class Data(Section):
     """Files that list the train, val and test photos; null takes the captions' own, or holdout."""
     holdout: float = Field(default=0.1, gt=0, lt=0.5)
     """If nothing names the splits, the share of photos in each of val and test."""
+    holdout_seed: NonNegativeInt = 0
+    """Another number draws other splits."""
+    skip_bad_photos: bool = False
+    """Leave out missing and unreadable photos, and count them, in place of stopping."""
 
 
 class Translate(Section):

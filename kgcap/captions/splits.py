@@ -1,6 +1,7 @@
 """Dividing photos into the training, validation and test splits."""
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ from kgcap.captions.lookup import PhotoLookup
 from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError, some
 from kgcap.files import read_lines
+
+log = logging.getLogger(__name__)
 
 
 def splits_from_lists(
@@ -36,12 +39,12 @@ def splits_from_lists(
 
 
 def splits_without_lists(
-    photos: Sequence[Photo], apart: Mapping[str, Sequence[Photo]], holdout: float
+    photos: Sequence[Photo], apart: Mapping[str, Sequence[Photo]], holdout: float, seed: int = 0
 ) -> dict[str, str]:
     """A split whose references are given `apart` is just their photos."""
     splits = {}
     for photo in photos:
-        split = photo.split or split_by_name(photo.name, holdout)
+        split = photo.split or split_by_name(photo.name, holdout, seed)
         if split not in apart:
             splits[photo.name] = split
         elif not photo.split:
@@ -55,9 +58,25 @@ def splits_without_lists(
     return splits | {photo.name: split for split, members in apart.items() for photo in members}
 
 
-def split_by_name(name: str, holdout: float) -> str:
+def split_by_name(name: str, holdout: float, seed: int = 0) -> str:
     """Draw a split from the name alone, so that no photo moves when others are added."""
-    draw = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) / 2**64
+    salted = f"{seed}/{name}" if seed else name
+    draw = int.from_bytes(hashlib.sha256(salted.encode()).digest()[:8]) / 2**64
     if draw < holdout:
         return "test"
     return "val" if draw >= 1 - holdout else "train"
+
+
+def without_leaks(splits: Mapping[str, str], digests: Mapping[str, str]) -> dict[str, str]:
+    """Of a photo's copies in several splits, keep those in test, or else those in val."""
+    in_order = sorted(splits, key=lambda name: ("train", "val", "test").index(splits[name]))
+    last_copy, kept = {digests[name]: name for name in in_order}, {}
+    for name, split in splits.items():
+        copy = last_copy[digests[name]]
+        if splits[copy] == split:
+            kept[name] = split
+        else:
+            log.warning(
+                "Left %s out of %s: it is the same as %s, in %s", name, split, copy, splits[copy]
+            )
+    return kept

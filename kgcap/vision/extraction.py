@@ -10,11 +10,11 @@ from torch import Tensor
 
 from kgcap import ranks
 from kgcap.progress import progress_bar
+from kgcap.vision.batches import load_batches
 from kgcap.vision.classifier import Classifier
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.faster_rcnn import FasterRcnn
-from kgcap.vision.photos import load_batches
 from kgcap.vision.regions import Detector, Regions
 
 

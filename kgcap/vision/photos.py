@@ -1,22 +1,14 @@
-"""Decoding photos into square batches of pixels."""
+"""Decoding a photo."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image, ImageOps
-from torch import Tensor
 
 from kgcap.errors import KgcapError
-from kgcap.prefetch import prefetch
 from kgcap.vision.listing import FORMATS
 
 Source = Path | Image.Image
-Squares = dict[int, np.ndarray]
-"""A photo at each size: uint8 [size, size, 3]."""
 
 
 def load_photo(source: Source, size: int) -> Image.Image:
@@ -28,7 +20,12 @@ def load_photo(source: Source, size: int) -> Image.Image:
             with Image.open(source, formats=FORMATS) as stored:
                 stored.draft(None, (2 * size, 2 * size))
                 photo = ImageOps.exif_transpose(stored)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:  # From the header, before any memory is taken.
+        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
+        raise KgcapError(
+            f"{source} is over the limit of {limit} megapixels. Scale it down, or leave it out."
+        ) from error
+    except (OSError, SyntaxError, ValueError) as error:
         raise KgcapError(
             f"{source} cannot be read as a photo ({error}). Replace it, or leave it out."
         ) from error
@@ -39,26 +36,3 @@ def load_photo(source: Source, size: int) -> Image.Image:
     if photo.has_transparency_data:
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
     return photo.convert("RGB")
-
-
-def load_squares(source: Source, sizes: Sequence[int]) -> Squares:
-    """Squashed, never padded, so that no photo depends on the shapes of others in its batch."""
-    photo = load_photo(source, max(sizes))
-    return {s: np.asarray(photo.resize((s, s), Image.Resampling.BICUBIC)) for s in set(sizes)}
-
-
-def as_batch(photos: Sequence[Squares]) -> dict[int, Tensor]:
-    """At each size, uint8 [photos, 3, size, size] in channels-last order."""
-    return {
-        size: torch.from_numpy(np.stack([photo[size] for photo in photos])).permute(0, 3, 1, 2)
-        for size in photos[0]
-    }
-
-
-def load_batches(
-    batches: Sequence[Sequence[Path]], sizes: Sequence[int]
-) -> Iterator[dict[int, Tensor]]:
-    """Threads decode the next batch while the caller works on this one."""
-    load, ahead = partial(load_squares, sizes=sizes), max(map(len, batches), default=0)
-    photos = prefetch(load, chain.from_iterable(batches), ahead)
-    return (as_batch(list(islice(photos, len(batch)))) for batch in batches)

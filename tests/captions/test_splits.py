@@ -3,7 +3,12 @@ from collections import Counter
 import pytest
 
 from kgcap.captions.photo import Photo
-from kgcap.captions.splits import split_by_name, splits_from_lists, splits_without_lists
+from kgcap.captions.splits import (
+    split_by_name,
+    splits_from_lists,
+    splits_without_lists,
+    without_leaks,
+)
 from kgcap.errors import KgcapError
 
 PHOTOS = [Photo(name, n) for n, name in enumerate(["x/a.jpg", "b.jpg", "x/c.jpg", "y/c.jpg"])]
@@ -42,3 +47,17 @@ def test_references_given_apart_are_their_whole_split_and_never_train():
     assert len(found) == 201 and 10 < Counter(found.values())["val"] < 30
     with pytest.raises(KgcapError, match=r"both have 1\.jpg"):
         splits_without_lists(photos, {"val": photos[:2], "test": photos[1:3]}, 0.1)
+
+
+def test_a_seed_draws_its_own_splits_and_added_photos_move_none():
+    photos = [Photo(f"{n}.jpg", n) for n in range(300)]
+    draws = [splits_without_lists(photos, {}, 0.1, seed) for seed in (0, 1)]
+    assert draws[0] != draws[1]
+    assert splits_without_lists(photos[::3], {}, 0.1, 1).items() <= draws[1].items()
+
+
+def test_copies_stay_only_in_the_most_held_out_split(caplog):
+    splits = {"a": "test", "b": "train", "c": "val", "d": "train", "e": "train", "f": "val"}
+    digests = dict(zip(splits, "xxxyyz", strict=True))
+    assert list(without_leaks(splits, digests)) == ["a", "d", "e", "f"]
+    assert "Left b out of train: it is the same as a, in test" in caplog.text

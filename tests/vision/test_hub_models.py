@@ -9,11 +9,11 @@ from torch.testing import assert_close
 
 from kgcap.devices import uses_bfloat16
 from kgcap.errors import KgcapError
+from kgcap.vision.batches import load_batches
 from kgcap.vision.classifier import Classifier
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.extraction import Extractor, extract_regions
-from kgcap.vision.photos import load_batches
 from kgcap.vision.regions import pool_boxes
 
 CPU = torch.device("cpu")

@@ -3,8 +3,9 @@ import pytest
 from PIL import Image
 
 from kgcap.errors import KgcapError
+from kgcap.vision.batches import load_batches, load_squares
 from kgcap.vision.listing import photos_in
-from kgcap.vision.photos import load_batches, load_photo, load_squares
+from kgcap.vision.photos import load_photo
 
 
 @pytest.mark.parametrize(
