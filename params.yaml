@@ -8,12 +8,14 @@ demo:  # The size of the synthetic demo.
   test: 40  # Scenes to test on.
 
 data:
-  captions: "data/demo/captions.json"  # A CSV table, a Flickr token file, or Karpathy, COCO or AI Challenger JSON.
+  captions: "data/demo/captions.json"  # A table, JSON Lines, JSON such as COCO's, a Flickr token file, or a folder of .txt files.
   val_captions: null  # Other references for the validation photos; null takes them from captions.
   test_captions: null  # The same for the test photos.
   images: "data/demo/images"  # The folder of photos.
   splits: null  # Files that list the train, val and test photos; null takes the captions' own, or holdout.
   holdout: 0.1  # If nothing names the splits, the share of photos in each of val and test.
+  holdout_seed: 0  # Another number draws other splits.
+  skip_bad_photos: false  # Leave out missing and unreadable photos, and count them, in place of stopping.
 
 translate:
   model: null  # A translation model on the hub, as Helsinki-NLP/opus-mt-en-zh; null leaves the captions.
@@ -41,6 +43,9 @@ features:
     proposals: 300  # Boxes classified in each photo.
   encoder: "facebook/dinov2-small"  # The vision transformer that regions are pooled from; null takes the detector's features.
   encoder_size: 224  # The side of the square that the encoder sees.
+  imported:
+    files: []  # Published features to take in place of the detector's: bottom-up or LXMERT TSV, or HDF5.
+    classes: null  # Their class names, one a line. If they have no classes, the detector finds the objects.
   regions: 36  # Regions kept of each photo.
   batch_size: 8  # Photos at a time.
   precision: "auto"  # float32, bfloat16, or auto: bfloat16 on a CPU that is built for it, but for detectron2.

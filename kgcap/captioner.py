@@ -13,7 +13,7 @@ from PIL import Image
 from kgcap.decoding.decoder import Candidate, Decoder
 from kgcap.decoding.explanation import Explanation
 from kgcap.devices import pick_device, uses_bfloat16
-from kgcap.errors import KgcapError
+from kgcap.errors import KgcapError, some
 from kgcap.models.folder import TrainedModel
 from kgcap.prefetch import prefetch
 from kgcap.progress import progress_bar
@@ -56,6 +56,11 @@ class Captioner:
         device = pick_device()
         model = TrainedModel.load(Path(folder), device)
         settings = dict(model.features)
+        if imported := settings.get("imported"):
+            raise KgcapError(
+                f"{folder} was trained on features from {some(imported['files'], 3)}, which kgcap "
+                "cannot make for new photos. To caption those, train without features.imported."
+            )
         if not trust_detector and (files := _detectron2_files(settings)):
             raise KgcapError(
                 f"The detector of {folder} is read from {' and '.join(files)}, and such files can "

@@ -1,10 +1,15 @@
-"""The error that kgcap raises for anything its user can put right."""
+"""The errors that kgcap raises for anything its user can put right."""
 
 from collections.abc import Collection
 
 
 class KgcapError(Exception):
     """Its message names the file, the record and the cure; commands print it with no traceback."""
+
+
+class MixedRuns(KgcapError):
+    def __init__(self, difference: str) -> None:
+        super().__init__(f"{difference}. They are from different runs: `dvc repro` remakes them.")
 
 
 def some(items: Collection[object], most: int = 10) -> str:

@@ -3,7 +3,6 @@
 import gzip
 import json
 import shutil
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,13 +52,16 @@ def replacing(path: Path) -> Iterator[Path]:
 
     Moving also means that nothing is written through a link into DVC's cache.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        yield draft
+    scratch = path.with_name(f".draft-{path.name}")
+    shutil.rmtree(scratch, ignore_errors=True)  # What a killed run left.
+    (scratch / "new").mkdir(parents=True)
+    try:
+        yield (draft := scratch / "new" / path.name)
         if path.is_dir():
-            shutil.rmtree(path)
+            path.rename(scratch / "old")
         draft.replace(path)
+    finally:
+        shutil.rmtree(scratch)
 
 
 def check_format(path: Path, kind: str, found: object, supported: int) -> None:

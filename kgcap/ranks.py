@@ -60,6 +60,14 @@ def from_first(work: Callable[[], Result]) -> Result:
     return result[0]
 
 
+def from_all(value: Item) -> list[Item]:
+    """Every rank's value, in order."""
+    values = [value] * count()
+    if count() > 1:
+        dist.all_gather_object(values, value)
+    return values
+
+
 def map_in_turns(
     work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]
 ) -> Iterator[Result]:

@@ -1,5 +1,6 @@
 """The `kgcap` command. Each subcommand imports what it needs, so that --help is quick."""
 
+import errno
 import json
 import logging
 from dataclasses import replace
@@ -49,7 +50,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on it, as `kgcap ... | head` expects.
         except (KgcapError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            cure = "\nThe disk is full. Make room, and run this again to carry on." * is_full
+            raise click.ClickException(f"{error}{cure}") from error
         finally:
             log.removeHandler(handler)
 
@@ -78,6 +81,7 @@ def init(
     knowledge: Path | None,
 ) -> None:
     """Make a git and DVC project in DIR."""
+    from .datasets import announcement, lacking
     from .project import create_project, starting_params
 
     if bool(captions) != bool(images):
@@ -88,6 +92,8 @@ def init(
     params = starting_params(folder, preset, captions, images, knowledge, splits)
     create_project(folder, params)
     log.info("Made a project in %s. Look over its params.yaml, and run `dvc repro` there.", folder)
+    if downloads := lacking(params, folder):
+        log.info(announcement(downloads))
 
 
 @main.command()

@@ -1,20 +1,27 @@
-"""Opening a split's stage outputs as a model's inputs."""
+"""Opening a split's stage outputs as a model's inputs, once they are known to belong together."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kgcap.devices import pick_device
+from kgcap.errors import MixedRuns, some
 from kgcap.files import read_json
-from kgcap.knowledge.prior import Knowledge, WordPrior
+from kgcap.knowledge.prior import WordPrior
+from kgcap.models.folder import TrainedModel
 from kgcap.models.inputs import PhotoInputs
-from kgcap.text.vocabulary import Vocabulary
 from kgcap.vision.store import RegionFile
 
 from . import paths
 
 
 @contextmanager
-def open_inputs(split: str, knowledge: Knowledge, vocabulary: Vocabulary) -> Iterator[PhotoInputs]:
+def open_inputs(split: str, model: TrainedModel) -> Iterator[PhotoInputs]:
     with RegionFile(paths.features(split)) as regions:
+        regions.check_settings(model.features)
         objects = read_json(paths.objects(split))
-        yield PhotoInputs(regions, objects, WordPrior(knowledge, vocabulary), pick_device())
+        if list(objects) != regions.names:
+            raise MixedRuns(f"{regions.path} and {paths.objects(split)} are of different photos")
+        if other := sorted(set(regions.class_names) ^ model.knowledge.words.keys()):
+            raise MixedRuns(f"Only one of {regions.path} and the knowledge has {some(other, 5)}")
+        prior = WordPrior(model.knowledge, model.vocabulary)
+        yield PhotoInputs(regions, objects, prior, pick_device())

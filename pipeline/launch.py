@@ -3,31 +3,53 @@
 import importlib
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+
+from filelock import FileLock, Timeout
 
 from kgcap.errors import KgcapError
 
 from . import paths
 from .links import link_code
-from .params import load_params
+from .params import Params, load_params
 from .sources import stage_module
 from .startup import importing
 
+log = logging.getLogger(__name__)
 _PARALLEL = ("features", "train-xe", "train-scst")
 
 
 def run_stage(name: str, split: str | None) -> None:
     params = load_params(paths.PARAMS)
-    under_torchrun = "TORCHELASTIC_RUN_ID" in os.environ
-    if not under_torchrun:
-        link_code()
-    elif name not in _PARALLEL:
-        raise KgcapError(f"{name} is one process's work. Run it without torchrun.")
-
-    if name in _PARALLEL and params.compute.processes > 1 and not under_torchrun:
-        _torchrun(params.compute.processes, name, *(["--split", split] if split else []))
+    if "TORCHELASTIC_RUN_ID" in os.environ:
+        if name not in _PARALLEL:
+            raise KgcapError(f"{name} is one process's work. Run it without torchrun.")
+        _run_here(name, split, params)
         return
+    link_code()
+    with _alone(name):
+        if name in _PARALLEL and params.compute.processes > 1:
+            _torchrun(params.compute.processes, name, *(["--split", split] if split else []))
+        else:
+            _run_here(name, split, params)
+
+
+@contextmanager
+def _alone(stage: str) -> Iterator[None]:
+    """A stage lives on if only DVC is killed. Two must not write the same files."""
+    lock = FileLock(paths.LINKS / "locks" / stage)
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Another %s is running in this project. Waiting for it to end.", stage)
+        held = lock.acquire()
+    with held:
+        yield
+
+
+def _run_here(name: str, split: str | None, params: Params) -> None:
     with importing():
         work = partial(importlib.import_module(stage_module(name)).run, params)
     if name == "features":

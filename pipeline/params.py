@@ -116,6 +116,13 @@ class Detectron2(Section):
     """Boxes classified in each photo."""
 
 
+class Imported(Section):
+    files: list[FilePath] = []
+    """Published features to take in place of the detector's: bottom-up or LXMERT TSV, or HDF5."""
+    classes: FilePath | None = None
+    """Their class names, one a line. If they have no classes, the detector finds the objects."""
+
+
 class Features(Section):
     backend: Literal["hub", "detectron2", "classifier"] = "hub"
     """hub, detectron2, or classifier: the whole photo as one region."""
@@ -128,6 +135,7 @@ class Features(Section):
     """The vision transformer that regions are pooled from; null takes the detector's features."""
     encoder_size: int = Field(default=224, ge=32)
     """The side of the square that the encoder sees."""
+    imported: Imported = Imported()
     regions: PositiveInt = 36
     """Regions kept of each photo."""
     batch_size: PositiveInt = 8

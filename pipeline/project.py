@@ -40,13 +40,10 @@ def starting_params(
                 section[key] = _seen_from(folder, moved)
         data.update(captions=_seen_from(folder, captions), images=_seen_from(folder, images))
     if splits:
-        data["splits"] = {
-            s: _seen_from(folder, p) for s, p in zip(paths.SPLITS, splits, strict=True)
-        }
+        lists = (_seen_from(folder, path) for path in splits)
+        data["splits"] = dict(zip(paths.SPLITS, lists, strict=True))
     if knowledge:
-        values["knowledge"] = values.get("knowledge", {}) | {
-            "source": _seen_from(folder, knowledge)
-        }
+        values.setdefault("knowledge", {})["source"] = _seen_from(folder, knowledge)
     if not values.keys() & {"knowledge", "lambda"}:
         values["lambda"] = 0.0
         log.info("With no --knowledge file, lambda is 0: the model uses no knowledge.")

@@ -1,13 +1,13 @@
 """Finding and digesting the source that a stage imports, wherever kgcap is installed."""
 
 import ast
-import hashlib
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
 import kgcap
+from kgcap.digests import bytes_digest
 
 LIBRARY = Path(kgcap.__file__).resolve().parent
 PIPELINE = Path(__file__).resolve().parent
@@ -32,7 +32,7 @@ def code_digests(module: str) -> dict[str, str]:
         digests[name], imports = _read_module(name, source)
         waiting += imports
         for asset in source.parent.glob("assets/*"):
-            digests[f"{source.parent.name}/assets/{asset.name}"] = _digest(asset.read_bytes())
+            digests[f"{source.parent.name}/assets/{asset.name}"] = bytes_digest(asset.read_bytes())
     return dict(sorted(digests.items()))
 
 
@@ -52,7 +52,7 @@ def _source_file(module: str) -> Path | None:
 def _read_module(name: str, source: Path) -> tuple[str, list[str]]:
     tree = _WithoutDocstrings().visit(ast.parse(source.read_bytes(), source))
     package = name if source.name == "__init__.py" else name.rpartition(".")[0]
-    return _digest(ast.unparse(tree).encode()), list(_imports(tree, package))
+    return bytes_digest(ast.unparse(tree).encode()), list(_imports(tree, package))
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
@@ -68,7 +68,3 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
 class _WithoutDocstrings(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
         return None if isinstance(node.value, ast.Constant) else node
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]

@@ -43,6 +43,13 @@ def set_params(folder, changes):
     yaml.dump(params, folder / "params.yaml")
 
 
+def outputs(project):
+    """The bytes of every stage's outputs."""
+    files = [*project.glob("data/**/*"), *project.glob("results/**/*")]
+    named = {str(file.relative_to(project)): file for file in files if file.is_file()}
+    return {name: f.read_bytes() for name, f in named.items() if not name.startswith("data/cache")}
+
+
 def copy_checkout(folder):
     """The working tree as a new repository, as a clone would have it."""
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
@@ -74,18 +81,24 @@ class Install:
     def site_packages(self):
         return Path(sysconfig.get_path("purelib", "venv", {"base": self.prefix}))
 
-    def run(self, folder, *command, succeeds=True):
+    def start(self, folder, *command):
+        """In a process group of its own, as a terminal would."""
         path = [self.prefix / "bin", Path(sys.executable).parent, os.environ["PATH"]]
-        done = subprocess.run(
+        return subprocess.Popen(
             [str(part) for part in command],
             cwd=folder,
-            env=os.environ | {"PATH": os.pathsep.join(map(str, path))},
+            env=os.environ | {"PATH": os.pathsep.join(map(str, path)), "PYTHONUNBUFFERED": "1"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            process_group=0,
         )
-        assert (done.returncode == 0) == succeeds, done.stdout[-3000:]
-        return done.stdout
+
+    def run(self, folder, *command, succeeds=True):
+        process = self.start(folder, *command)
+        printed, _ = process.communicate()
+        assert (process.returncode == 0) == succeeds, printed[-3000:]
+        return printed
 
     def stages_run(self, folder, *arguments):
         return set(re.findall(r"Running stage '(.+)'", self.run(folder, "dvc", *arguments)))

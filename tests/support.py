@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from kgcap.models.interface import ModelConfig
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD, SPECIALS, Vocabulary
 from kgcap.training.examples import Examples
+from kgcap.training.loop import Training
+from kgcap.training.updates import Speedups
 
 CHECKOUT = Path(__file__).parent.parent
 FIRST_WORD = len(SPECIALS)
@@ -89,6 +92,15 @@ class RandomInputs:
 def examples_for(model):
     photos = [[list("abcd")], [list("efgh"), list("efgh")], [list("hdba")], [list("cgea")]]
     return Examples(RandomInputs(model, 4), Corpus.encode(photos, Vocabulary(list("abcdefgh"))))
+
+
+def history_of(model, phase, examples, schedule, speedups=None):
+    """Train, keep the last epoch, and return each epoch's figures."""
+    history = []
+    with tempfile.TemporaryDirectory() as folder:
+        training = Training(model, phase, schedule, speedups or Speedups(), Path(folder, "c.pt"))
+        training.run(examples, lambda _: {"CIDEr": len(history)}, lambda _, f: history.append(f))
+    return history
 
 
 def assertion(start, relation, end, weight=1.0):

@@ -50,3 +50,11 @@ def test_an_unknown_format_is_refused(tmp_path, metadata, cause):
     save_file({"a": np.zeros(1)}, tmp_path / "a.safetensors", metadata)
     with pytest.raises(KgcapError, match=cause):
         read_arrays(tmp_path / "a.safetensors")
+
+
+def test_what_a_killed_write_left_is_cleared(tmp_path):
+    (tmp_path / ".draft-out/new/out").mkdir(parents=True)
+    (tmp_path / ".draft-out/new/out/half").touch()
+    with replacing(tmp_path / "out") as draft:
+        draft.mkdir()
+    assert list(tmp_path.rglob("*")) == [tmp_path / "out"]

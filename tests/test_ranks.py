@@ -28,7 +28,7 @@ def trained(phase):
         "scst": partial(scst_objective, model, reward, 2),
     }
     updater = Updater(model, objective[phase], 0.01, Speedups())
-    for batch in examples.shuffled(3, torch.Generator().manual_seed(0)):
+    for batch in examples.batches(examples.order(3, seed=0, epoch=1)):
         figures = {name: ranks.mean(value) for name, value in updater(*batch).items()}
         seen.append((figures, [parameter.grad.clone() for parameter in model.parameters()]))
     return seen, validation_scores(examples, 3, model)

@@ -40,9 +40,9 @@ class Fields:
         """Give the row's captions to its photo. A field may hold a list of them."""
         key = row[self._photos[0]]
         name = str(key) if isinstance(key, int) else as_text(key or "")
-        cells = (row[field] or [] for field in self._captions)
+        cells = [row[field] for field in self._captions if row[field] not in (None, "")]
         captions = [as_text(c) for cell in cells for c in (cell if type(cell) is list else [cell])]
-        if not (name and captions):
+        if not (name and cells):
             lacking = "caption" if name else "photo"
             raise KgcapError(f"{place} has no {lacking}. Fill it in, or remove it.")
         split = None if self._split is None else as_text(row[self._split]).lower()

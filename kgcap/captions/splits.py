@@ -73,10 +73,8 @@ def without_leaks(splits: Mapping[str, str], digests: Mapping[str, str]) -> dict
     last_copy, kept = {digests[name]: name for name in in_order}, {}
     for name, split in splits.items():
         copy = last_copy[digests[name]]
-        if splits[copy] == split:
+        if (held := splits[copy]) == split:
             kept[name] = split
         else:
-            log.warning(
-                "Left %s out of %s: it is the same as %s, in %s", name, split, copy, splits[copy]
-            )
+            log.warning("Left %s out of %s: it is a copy of %s in %s", name, split, copy, held)
     return kept

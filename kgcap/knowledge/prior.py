@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from kgcap.errors import MixedRuns, some
 from kgcap.files import check_format, read_json, write_json
 from kgcap.text.vocabulary import Vocabulary
 
@@ -51,6 +52,9 @@ class WordPrior:
     """p_k over the vocabulary. A word takes its highest p over a photo's objects, or else 0."""
 
     def __init__(self, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
+        words = {entry.word for entries in knowledge.words.values() for entry in entries}
+        if unknown := sorted(words - vocabulary.ids.keys()):
+            raise MixedRuns(f"The knowledge has words that the vocabulary lacks: {some(unknown)}")
         self._rows = {name: row for row, name in enumerate(knowledge.words)}
         self._table = np.zeros((len(self._rows), len(vocabulary)), np.float32)
         for row, entries in zip(self._table, knowledge.words.values(), strict=True):

@@ -7,6 +7,7 @@ from typing import Any, Self
 import torch
 
 from kgcap.arrays import read_arrays, write_arrays
+from kgcap.digests import arrays_digest, digest
 from kgcap.errors import KgcapError
 from kgcap.files import check_format, read_json, replacing, write_json
 from kgcap.knowledge.prior import Knowledge
@@ -38,6 +39,7 @@ class TrainedModel:
             "features": self.features,
             "validation": self.validation,
             "beam_size": self.beam_size,
+            "digests": _digests(weights, self.vocabulary, self.knowledge),
         }
         with replacing(folder) as draft:
             write_json(draft / "model.json", description, indent=2)
@@ -54,14 +56,37 @@ class TrainedModel:
             )
         description = read_json(folder / "model.json")
         check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
-        network = build_model(ModelConfig(**description["network"]))
+        config = ModelConfig(**description["network"])
         weights = read_arrays(folder / "weights.safetensors")
+        vocabulary = Vocabulary.load(folder / "vocabulary.json")
+        knowledge = Knowledge.load(folder / "knowledge.json")
+        found = _digests(weights, vocabulary, knowledge)
+        foreign = [
+            name for name, own in description.get("digests", {}).items() if own != found[name]
+        ]
+        if foreign or len(vocabulary) != config.vocabulary_size:
+            raise KgcapError(
+                f"In {folder}, model.json is from another run than "
+                f"{' and '.join(foreign) or 'vocabulary.json'}. Copy the whole folder again."
+            )
+        network = build_model(config)
         network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
         return cls(
             network.to(device).eval(),
-            Vocabulary.load(folder / "vocabulary.json"),
-            Knowledge.load(folder / "knowledge.json"),
+            vocabulary,
+            knowledge,
             description["features"],
             description["validation"],
             description["beam_size"],
         )
+
+
+def _digests(
+    weights: dict[str, Any], vocabulary: Vocabulary, knowledge: Knowledge
+) -> dict[str, str]:
+    """Of what the files hold, which git's changing of line ends leaves alone."""
+    return {
+        "weights.safetensors": arrays_digest(weights),
+        "vocabulary.json": vocabulary.origin["vocabulary"],
+        "knowledge.json": digest(vars(knowledge)),
+    }

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgcap.errors import KgcapError
 from kgcap.knowledge.prior import WordPrior
 from kgcap.prefetch import prefetch
 from kgcap.vision.store import RegionFile
@@ -25,13 +24,9 @@ class PhotoInputs:
         prior: WordPrior,
         device: torch.device,
     ) -> None:
-        if list(objects) != regions.names:
-            raise KgcapError(
-                "The features and the objects are of different photos. Run `dvc repro`."
-            )
         self.regions = regions
         self.device = device
-        self._objects = list(objects.values())
+        self._objects = [objects[name] for name in regions.names]
         self._prior = prior
         self._resident: Tensor | None = None
 

@@ -10,13 +10,16 @@ from torch import Tensor, nn
 
 from kgcap.devices import shapes_may_vary
 from kgcap.models.interface import CaptionModel, Memory, ModelConfig, State
-from kgcap.models.layers import Dropout, Linear, Output, standardised
+from kgcap.models.layers import Dropout, Linear, Output, mean_region, standardised
 from kgcap.models.packing import Packing, preceding_words
 from kgcap.text.vocabulary import PAD
 
 
 class KnowledgeLstm(CaptionModel):
-    """Memory is (v, 2 W_v v, the logits' boosts). State is (h, m, and the sums that make s)."""
+    """Memory is (v, 2 W_v v, the logits' boosts, which regions are not padding).
+
+    State is (h, m, and the sums that make s).
+    """
 
     word_weights: Tensor
     """[vocabulary]: f_w of equation 1."""
@@ -43,11 +46,11 @@ class KnowledgeLstm(CaptionModel):
 
     def encode(self, features: Tensor, prior: Tensor) -> Memory:
         v = self.dropout(self.project_regions(standardised(features, prior.dtype)).relu())
-        return v, self.attend_regions(v).mul_(2), self.output.boosts(prior)
+        return v, self.attend_regions(v).mul_(2), self.output.boosts(prior), features.any(-1)
 
     def start(self, memory: Memory, photos: Tensor) -> State:
-        v, _, boosts = memory
-        initial = self.initial_state(v.mean(1)).to(boosts.dtype).tanh()
+        v, _, boosts, is_region = memory
+        initial = self.initial_state(mean_region(v, is_region)).to(boosts.dtype).tanh()
         h, m = initial.index_select(0, photos).chunk(2, -1)
         return h, m, torch.zeros_like(h), torch.zeros_like(h[:, :1])
 
@@ -108,12 +111,13 @@ class KnowledgeLstm(CaptionModel):
         return o * m.tanh(), m  # Equation 13.
 
     def _alpha(self, memory: Memory, photos: Tensor, s: Tensor, h: Tensor) -> Tensor:
-        v, keys, _ = memory
+        v, keys, _, is_region = memory
         query = h if self.config.word_attention == "none" else s * h  # Equation 4.
         # Equations 5 and 6. tanh(z) is 2 sigmoid(2z) - 1, which a CPU finds three times as fast,
         # and softmax is blind to the 1.
         doubled = keys.index_select(0, photos).add_(2 * self.attend_hidden(query)[:, None])
-        return (doubled.sigmoid_() @ (2 * self.attend_score.weight[0])).softmax(1).to(v.dtype)
+        e = doubled.sigmoid_() @ (2 * self.attend_score.weight[0])
+        return e.where(is_region.index_select(0, photos), -torch.inf).softmax(1).to(v.dtype)
 
     def _visual_context(self, v: Tensor, photos: Tensor, alpha: Tensor) -> Tensor:
         if not shapes_may_vary(photos):

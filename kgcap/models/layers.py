@@ -59,3 +59,9 @@ class Output(Linear):
 def standardised(features: Tensor, dtype: torch.dtype) -> Tensor:
     """So that one learning rate suits every detector's and encoder's scale."""
     return nn.functional.layer_norm(features.to(dtype), features.shape[-1:])
+
+
+def mean_region(values: Tensor, is_region: Tensor) -> Tensor:
+    """Of values [photos, regions, width], less the padding."""
+    kept = is_region[..., None].to(values.dtype)
+    return (values * kept).mean(1) / kept.mean(1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from kgcap.models.interface import CaptionModel, Memory, ModelConfig, State
-from kgcap.models.layers import Dropout, Linear, Output, standardised
+from kgcap.models.layers import Dropout, Linear, Output, mean_region, standardised
 from kgcap.models.packing import Packing, preceding_words
 
 # At full scale, the model learns little from VGG's 4096 numbers. Chosen on validation.
@@ -30,7 +30,8 @@ class MultimodalRnn(CaptionModel):
         self.dropout = Dropout(config.dropout)
 
     def encode(self, features: Tensor, prior: Tensor) -> Memory:
-        photo = _PHOTO_SCALE * standardised(features, prior.dtype).mean(1)  # VGG gives one region.
+        regions = standardised(features, prior.dtype)  # VGG gives just one.
+        photo = _PHOTO_SCALE * mean_region(regions, features.any(-1))
         return self.dropout(self.image(photo)), self.output.boosts(prior)  # Equation 1.
 
     def start(self, memory: Memory, photos: Tensor) -> State:

@@ -8,7 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from kgcap.arrays import read_arrays, write_arrays
+from kgcap.arrays import Origin, read_arrays, write_arrays
+from kgcap.digests import digest
 from kgcap.text.vocabulary import END, PAD, Vocabulary
 
 
@@ -57,12 +58,16 @@ class Corpus:
         places, is_token = _spans(self.caption_starts, captions)
         return np.where(is_caption[..., None] & is_token, self.ids[places], PAD).astype(np.int64)
 
-    def save(self, path: Path) -> None:
-        write_arrays(path, vars(self))
+    def save(self, path: Path, origin: Origin) -> None:
+        write_arrays(path, vars(self), origin)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(**read_arrays(path))
+    def load(cls, path: Path, origin: Origin) -> Self:
+        return cls(**read_arrays(path, origin))
+
+
+def tokens_origin(vocabulary: Vocabulary, photos: Sequence[str]) -> Origin:
+    return vocabulary.origin | {"list of photos": digest(photos)}
 
 
 def _spans(starts: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

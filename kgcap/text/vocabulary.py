@@ -6,6 +6,7 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import Literal, Self
 
+from kgcap.digests import digest
 from kgcap.files import check_format, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -29,6 +30,11 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.tokens)
+
+    @property
+    def origin(self) -> dict[str, str]:
+        """The stamp of every file that holds its ids."""
+        return {"vocabulary": digest([self.language, self.unit, self.words])}
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         return [self.tokens[index] for index in before_end(ids)]

@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from kgcap import ranks
-from kgcap.errors import KgcapError
 from kgcap.models.inputs import PhotoInputs
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import PAD
@@ -21,21 +20,19 @@ class Examples:
     inputs: PhotoInputs
     references: Corpus
 
-    def __post_init__(self) -> None:
-        if len(self.inputs) != len(self.references):
-            raise KgcapError(
-                "The features and the tokens are of different photos. Run `dvc repro`."
-            )
-
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def shuffled(
-        self, batch_size: int, shuffler: torch.Generator
-    ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def order(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]:
+        """The photos of each of an epoch's batches."""
+        shuffler = torch.Generator().manual_seed(seed)
+        for _ in range(epoch):
+            photos = torch.randperm(len(self), generator=shuffler)
+        return [batch.tolist() for batch in photos.split(batch_size)]
+
+    def batches(self, order: list[list[int]]) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """This rank's share of each batch: features, p_k, references [photos, captions, length]."""
-        batches = torch.randperm(len(self), generator=shuffler).split(batch_size)
-        shares = [ranks.own_share(batch.tolist()) for batch in batches]
+        shares = [ranks.own_share(batch) for batch in order]
         # A rank that is left with no photo must still take part. It gets one with no references.
         inputs = self.inputs.batches(share or [0] for share in shares)
         for share, (features, prior) in zip(shares, inputs, strict=True):

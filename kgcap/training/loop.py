@@ -1,26 +1,34 @@
-"""What XE and SCST share: epochs of updates, and keeping the best epoch."""
+"""What XE and SCST share: epochs of updates, checkpoints, and keeping the best epoch."""
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
 
 from kgcap import ranks
 from kgcap.errors import KgcapError
 from kgcap.heap import release_gaps
 from kgcap.models.interface import CaptionModel
 from kgcap.progress import progress_bar
+from kgcap.training.checkpoint import Figures, Progress, load_checkpoint, save_checkpoint
 from kgcap.training.examples import Examples
-from kgcap.training.updates import Optimizer, Updater
-
-Figures = dict[str, float]
+from kgcap.training.updates import Objective, Optimizer, Speedups, Updater
 
 log = logging.getLogger(__name__)
-_UPDATES_BETWEEN_READS = 10  # Reading a figure waits for the device.
+_UPDATES_BETWEEN_READS = {"cpu": 1, "cuda": 10}  # Reading a figure waits for the device.
+_SECONDS_BETWEEN_CHECKPOINTS = 60.0
+
+
+class Phase(NamedTuple):
+    title: str
+    objective: Objective
+    has_dropout: bool
 
 
 @dataclass(frozen=True)
@@ -34,67 +42,110 @@ class Schedule:
     seed: int = 0
     """Of the photos' order, which every rank must draw alike."""
     optimizer: Optimizer = "adam"
+    monitor: str = "CIDEr"
+    patience: int | None = None
+    """Epochs without a better `monitor`, after which training stops."""
+
+    def rate(self, epoch: int) -> float:
+        return self.learning_rate * self.decay ** ((epoch - 1) // self.decay_every)
+
+    def best_epoch(self, history: Sequence[Figures]) -> int:
+        scores = [figures[f"val_{self.monitor}"] for figures in history]
+        return scores.index(max(scores)) + 1
+
+    def is_over(self, history: Sequence[Figures]) -> bool:
+        done = len(history)
+        return done == self.epochs or (
+            done > 0 and done - self.best_epoch(history) == self.patience
+        )
 
 
-def run_epochs(
-    title: str,
-    updater: Updater,
-    examples: Examples,
-    schedule: Schedule,
-    before_each: Callable[[], object],
-) -> Iterator[Figures]:
-    """Yield each epoch's mean figures."""
-    rates = torch.optim.lr_scheduler.StepLR(updater.optimizer, schedule.decay_every, schedule.decay)
-    shuffler = torch.Generator().manual_seed(schedule.seed)
-    updates = math.ceil(len(examples) / schedule.batch_size)
-    for epoch in range(1, schedule.epochs + 1):
-        before_each()
-        results = (updater(*batch) for batch in examples.shuffled(schedule.batch_size, shuffler))
-        figures = _mean_figures(f"{title} epoch {epoch}", results, updates)
-        yield figures | {"learning_rate": float(rates.get_last_lr()[0])}
-        rates.step()
+class Training:
+    """One phase's run. It goes on from its checkpoint, if there is one."""
 
+    def __init__(
+        self,
+        model: CaptionModel,
+        phase: Phase,
+        schedule: Schedule,
+        speedups: Speedups,
+        checkpoint: Path,
+    ) -> None:
+        self._phase, self._schedule, self._checkpoint = phase, schedule, checkpoint
+        settings = (schedule.learning_rate, speedups, schedule.optimizer)
+        self._updater = Updater(model, phase.objective, *settings)
+        resumes = checkpoint.exists()
+        self._progress = load_checkpoint(checkpoint, self._updater) if resumes else Progress()
+        self._saved_at = time.monotonic()
 
-def _mean_figures(title: str, results: Iterable[dict[str, Tensor]], updates: int) -> Figures:
-    totals: dict[str, Tensor] = {}
-    with progress_bar(title, updates, "batch") as progress:
-        for update, figures in enumerate(results, 1):
-            totals = {name: totals.get(name, 0) + value for name, value in figures.items()}
-            progress.update()
-            release_gaps()
-            if update % _UPDATES_BETWEEN_READS == 0 or update == updates:
-                means = {name: ranks.mean(total).item() / update for name, total in totals.items()}
-                if not math.isfinite(means["loss"]):
-                    raise KgcapError(
-                        f"{title}: the loss became {means['loss']} by update {update}. "
-                        "Lower the learning rate."
-                    )
-                progress.set_postfix(means, refresh=False)
-    return means
+    def run(
+        self,
+        examples: Examples,
+        validate: Callable[[CaptionModel], Figures],
+        record: Callable[[int, Figures], None],
+    ) -> Figures:
+        """Leave the model with its best weights, and return that epoch's number and scores."""
+        model, schedule, history = self._updater.model, self._schedule, self._progress.history
+        for epoch, figures in enumerate(history, 1):
+            record(epoch, figures)
+        while not schedule.is_over(history):
+            epoch = len(history) + 1
+            figures = self._finish_epoch(epoch, examples) | {"learning_rate": schedule.rate(epoch)}
+            figures |= {f"val_{name}": score for name, score in validate(model).items()}
+            history.append(figures)
+            if schedule.best_epoch(history) == epoch:
+                self._progress.best_weights = deepcopy(model.state_dict())
+            self._progress.updates, self._progress.totals = 0, {}
+            self._save()
+            record(epoch, figures)
+            log.info("epoch %d: %s", epoch, ", ".join(f"{k} {v:.4g}" for k, v in figures.items()))
+        model.load_state_dict(self._progress.best_weights)
+        log.info("Keeping epoch %d", best := schedule.best_epoch(history))
+        scores = {k[4:]: v for k, v in history[best - 1].items() if k.startswith("val_")}
+        return {"epoch": best, **scores}
 
+    def _finish_epoch(self, epoch: int, examples: Examples) -> Figures:
+        updater, schedule, progress = self._updater, self._schedule, self._progress
+        updater.model.train(self._phase.has_dropout)
+        updater.set_learning_rate(schedule.rate(epoch))
+        order = examples.order(schedule.batch_size, schedule.seed, epoch)
+        with progress_bar(f"{self._phase.title} epoch {epoch}", len(order), "batch") as bar:
+            bar.update(progress.updates)
+            for batch in examples.batches(order[progress.updates :]):
+                figures = updater(*batch)
+                progress.totals = {k: progress.totals.get(k, 0) + v for k, v in figures.items()}
+                progress.updates += 1
+                bar.update()
+                release_gaps()
+                if progress.updates % _UPDATES_BETWEEN_READS[updater.device.type] == 0:
+                    bar.set_postfix(self._means(), refresh=False)
+                    waited = time.monotonic() - self._saved_at
+                    if ranks.from_all(waited)[0] >= _SECONDS_BETWEEN_CHECKPOINTS:
+                        self._check_weights()
+                        self._save()
+        self._check_weights()
+        return self._means()
 
-def keep_best_epoch(
-    model: CaptionModel,
-    epochs: Iterable[Figures],
-    validate: Callable[[CaptionModel], Figures],
-    monitor: str,
-    patience: int | None,
-    record: Callable[[int, Figures], None],
-) -> Figures:
-    """Validate after each epoch, and stop early after `patience` epochs without a better score.
+    def _means(self) -> Figures:
+        totals, updates = self._progress.totals, self._progress.updates
+        means = {name: ranks.mean(total).item() / updates for name, total in totals.items()}
+        if not math.isfinite(means["loss"]):
+            raise self._diverged(f"the loss became {means['loss']}")
+        return means
 
-    The model is left with its best weights; that epoch's number and scores are returned.
-    """
-    best: Figures = {}
-    for epoch, training in enumerate(epochs, 1):
-        scores = validate(model)
-        figures = training | {f"val_{name}": score for name, score in scores.items()}
-        record(epoch, figures)
-        log.info("epoch %d: %s", epoch, ", ".join(f"{k} {v:.4g}" for k, v in figures.items()))
-        if not best or scores[monitor] > best[monitor]:
-            best, weights = {"epoch": epoch, **scores}, deepcopy(model.state_dict())
-        elif epoch - best["epoch"] == patience:
-            break
-    model.load_state_dict(weights)
-    log.info("Keeping epoch %d", best["epoch"])
-    return best
+    def _check_weights(self) -> None:
+        """A bad gradient shows in the loss only at the next update."""
+        if not all(map(torch.all, map(torch.isfinite, self._updater.model.parameters()))):
+            raise self._diverged("the weights became NaN")
+
+    def _diverged(self, sign: str) -> KgcapError:
+        epoch, update = len(self._progress.history) + 1, self._progress.updates
+        kept = f" The last good checkpoint is {self._checkpoint}." * self._checkpoint.exists()
+        return KgcapError(
+            f"{self._phase.title} epoch {epoch}: {sign} by update {update}. "
+            f"Lower the learning rate.{kept}"
+        )
+
+    def _save(self) -> None:
+        save_checkpoint(self._checkpoint, self._updater, self._progress)
+        self._saved_at = time.monotonic()

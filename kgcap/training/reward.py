@@ -14,12 +14,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from kgcap.arrays import read_arrays, write_arrays
+from kgcap.arrays import Origin, read_arrays, write_arrays
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import PAD
 from kgcap.training.ngrams import NO_GRAM, NgramTable, count_ngrams, pack_ngrams
 
 _SIGMA = 6.0
+_HOPELESS_GAP = 100
 _PHOTOS_AT_ONCE = 2048
 
 
@@ -44,6 +45,8 @@ class CiderReward:
 
     def __call__(self, candidates: Tensor, references: Tensor) -> Tensor:
         """Score candidates [photos, k, length] against references [photos, m, length']."""
+        # Cutting off a longer reference changes no score, since its length penalty is 0 anyway.
+        references = references[..., : candidates.shape[-1] + _HOPELESS_GAP]
         # Photos go last, so that each operation runs over long, contiguous rows. From here the
         # axes are [order, position, k, m, photos].
         candidates = candidates.permute(2, 1, 0)[:, :, None].contiguous()
@@ -70,11 +73,11 @@ class CiderReward:
     def to(self, device: torch.device) -> Self:
         return replace(self, idf=self.idf.to(device))
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, origin: Origin) -> None:
         table = {"grams": self.idf.grams.cpu().numpy(), "idf": self.idf.values.cpu().numpy()}
-        write_arrays(path, table | {"unseen_idf": np.array(self.unseen_idf)})
+        write_arrays(path, table | {"unseen_idf": np.array(self.unseen_idf)}, origin)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        stored = {name: torch.from_numpy(array) for name, array in read_arrays(path).items()}
+    def load(cls, path: Path, origin: Origin) -> Self:
+        stored = {k: torch.from_numpy(array) for k, array in read_arrays(path, origin).items()}
         return cls(NgramTable(stored["grams"], stored["idf"]), stored["unseen_idf"].item())

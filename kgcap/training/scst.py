@@ -1,6 +1,5 @@
 """Self-critical sequence training (equations 17 and 18)."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import torch
@@ -12,10 +11,8 @@ from kgcap.decoding.sampling import roll_out
 from kgcap.models.interface import CaptionModel, Memory
 from kgcap.models.packing import computed
 from kgcap.text.vocabulary import PAD
-from kgcap.training.examples import Examples
-from kgcap.training.loop import Figures, Schedule, run_epochs
+from kgcap.training.loop import Phase
 from kgcap.training.reward import CiderReward
-from kgcap.training.updates import Speedups, Updater
 
 
 def scst_objective(
@@ -44,16 +41,6 @@ def scst_objective(
     return {name: total / photo_count for name, total in totals.items()}
 
 
-def scst_epochs(
-    model: CaptionModel,
-    examples: Examples,
-    reward: CiderReward,
-    samples: int,
-    schedule: Schedule,
-    speedups: Speedups,
-) -> Iterator[Figures]:
-    """Train for one more epoch each time that the next figures are asked for."""
-    objective = partial(scst_objective, model, reward, samples)
-    updater = Updater(model, objective, schedule.learning_rate, speedups, schedule.optimizer)
+def scst_phase(model: CaptionModel, reward: CiderReward, samples: int) -> Phase:
     # With dropout, the gradient would be of another policy than drew the samples.
-    return run_epochs("SCST", updater, examples, schedule, before_each=model.eval)
+    return Phase("SCST", partial(scst_objective, model, reward, samples), has_dropout=False)

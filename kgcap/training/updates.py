@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -43,10 +43,10 @@ class Updater:
         speedups: Speedups,
         optimizer: Optimizer = "adam",
     ) -> None:
-        device, graphs = next(model.parameters()).device, speedups.cuda_graphs
+        self.model, self.device, graphs = model, model.output.bias.device, speedups.cuda_graphs
         # A graph would keep a float for ever, where a schedule can overwrite a tensor.
-        rate = torch.tensor(learning_rate, device=device) if graphs else learning_rate
-        self.optimizer = _OPTIMIZERS[optimizer](model.parameters(), rate, capturable=graphs)
+        rate = torch.tensor(learning_rate, device=self.device) if graphs else learning_rate
+        self._optimizer = _OPTIMIZERS[optimizer](model.parameters(), rate, capturable=graphs)
         if speedups.compile:
             model.compile_step()
         self._bfloat16 = speedups.bfloat16
@@ -59,12 +59,26 @@ class Updater:
         """The objective's figures, which are valid until the next update."""
         return self._run(features, prior, references)
 
+    def set_learning_rate(self, rate: float) -> None:
+        (group,) = self._optimizer.param_groups
+        group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
+
+    def state_dict(self) -> dict[str, Any]:
+        moments = self._optimizer.state_dict()["state"]
+        return {"weights": self.model.state_dict(), "moments": moments}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        """The optimiser's settings stay as they are, since they suit this device."""
+        self.model.load_state_dict(saved["weights"])
+        groups = self._optimizer.state_dict()["param_groups"]
+        self._optimizer.load_state_dict({"state": saved["moments"], "param_groups": groups})
+
     def _update(self, *batch: Tensor) -> dict[str, Tensor]:
-        self.optimizer.zero_grad()
+        self._optimizer.zero_grad()
         with mixed_precision(batch[0].device, self._bfloat16):
             figures = self._figures(*batch)
         figures["loss"].backward()
-        self.optimizer.step()
+        self._optimizer.step()
         return {name: value.detach() for name, value in figures.items()}
 
 

@@ -8,8 +8,8 @@ from kgcap.metrics.overlap import bleu, cider
 from kgcap.models.interface import CaptionModel
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import before_end
+from kgcap.training.checkpoint import Figures
 from kgcap.training.examples import Examples
-from kgcap.training.loop import Figures
 
 
 def validation_scores(examples: Examples, beam_size: int, model: CaptionModel) -> Figures:

@@ -1,6 +1,5 @@
 """Cross-entropy training (equation 16)."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import torch
@@ -11,9 +10,7 @@ from kgcap import ranks
 from kgcap.models.interface import CaptionModel, Memory
 from kgcap.models.packing import computed
 from kgcap.text.vocabulary import PAD, UNK
-from kgcap.training.examples import Examples
-from kgcap.training.loop import Figures, Schedule, run_epochs
-from kgcap.training.updates import Speedups, Updater
+from kgcap.training.loop import Phase
 
 
 def xe_objective(model: CaptionModel, memory: Memory, references: Tensor) -> dict[str, Tensor]:
@@ -28,10 +25,5 @@ def xe_objective(model: CaptionModel, memory: Memory, references: Tensor) -> dic
     return {"loss": total / ranks.mean((answers != PAD).sum().to(total.dtype))}
 
 
-def xe_epochs(
-    model: CaptionModel, examples: Examples, schedule: Schedule, speedups: Speedups
-) -> Iterator[Figures]:
-    """Train for one more epoch each time that the next figures are asked for."""
-    objective = partial(xe_objective, model)
-    updater = Updater(model, objective, schedule.learning_rate, speedups, schedule.optimizer)
-    return run_epochs("XE", updater, examples, schedule, before_each=model.train)
+def xe_phase(model: CaptionModel) -> Phase:
+    return Phase("XE", partial(xe_objective, model), has_dropout=True)

@@ -27,14 +27,14 @@ class Classifier:
                 f"pixels a side. Name an ImageNet-1k classifier, and give that size, not {size}."
             )
         self.class_names = [imagenet.index_to_description(n) for n in range(network.num_classes)]
-        self.size = size
+        self.size, self.network = size, network
         self._model = PixelModel(network, trained["mean"], trained["std"], device)
         if bfloat16:
             self._model.use_bfloat16()
 
     def __call__(self, pixels: Tensor) -> Regions:
         vectors: list[Tensor] = []
-        last_layer = self._model.network.get_classifier()
+        last_layer = self.network.get_classifier()
         with last_layer.register_forward_pre_hook(lambda _, inputs: vectors.append(inputs[0])):
             scores, classes = self._model(pixels).float().softmax(1).max(1, keepdim=True)
         boxes = scores.new_tensor([0, 0, 1, 1]).expand(len(pixels), 1, 4)

@@ -23,7 +23,8 @@ class Detr:
         self, name: str, size: int, regions: int, device: torch.device, bfloat16: bool = False
     ) -> None:
         self._model = load_hub_model(AutoModelForObjectDetection, name, device)
-        config = self._model.network.config
+        self.network = self._model.network
+        config = self.network.config
         if config.model_type != "detr":
             raise KgcapError(
                 f"{name} is a {config.model_type} model. Name a DETR, as facebook/detr-resnet-50."
@@ -33,7 +34,7 @@ class Detr:
         self.class_names = [config.id2label[index] for index in range(config.num_labels)]
         self.size = size
         self._count = regions
-        self._backbone = self._model.network.model.backbone
+        self._backbone = self.network.model.backbone
         _fold_batch_norms(self._backbone)
         if bfloat16:
             self._model.use_bfloat16()

@@ -14,7 +14,7 @@ class Encoder:
 
     def __init__(self, name: str, size: int, device: torch.device, bfloat16: bool = False) -> None:
         self._model = load_hub_model(AutoModel, name, device)
-        network = self._model.network
+        self.network = network = self._model.network
         if not hasattr(getattr(network, "embeddings", None), "cls_token"):
             raise KgcapError(
                 f"{name} is not a vision transformer with a class token. "

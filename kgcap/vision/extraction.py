@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from kgcap import ranks
+from kgcap.digests import bytes_digest, digest
 from kgcap.progress import progress_bar
 from kgcap.vision.batches import load_batches
 from kgcap.vision.classifier import Classifier
@@ -35,6 +36,12 @@ class Extractor:
     @property
     def sizes(self) -> list[int]:
         return [part.size for part in (self.detector, self.encoder) if part]
+
+    def weights_digest(self) -> str:
+        """A model on the hub can change while its name stays the same."""
+        networks = [part.network for part in (self.detector, self.encoder) if part]
+        weights = (w.cpu().flatten() for network in networks for w in network.state_dict().values())
+        return digest([bytes_digest(values.view(torch.uint8).numpy()) for values in weights])
 
     @torch.inference_mode()
     def __call__(self, pixels: Mapping[int, Tensor]) -> Regions:

@@ -48,21 +48,21 @@ class FasterRcnn:
         self.size = size
         self._count = regions
         self._reads_bgr = cfg.INPUT.FORMAT == "BGR"
-        self._model = build_model(cfg).eval()
-        _load_weights(self._model, str(weights or cfg.MODEL.WEIGHTS), config)
-        _fold_batch_norms(self._model)
-        self._model.to(memory_format=torch.channels_last)
-        heads = self._model.roi_heads
+        self.network = build_model(cfg).eval()
+        _load_weights(self.network, str(weights or cfg.MODEL.WEIGHTS), config)
+        _fold_batch_norms(self.network)
+        self.network.to(memory_format=torch.channels_last)
+        heads = self.network.roi_heads
         has_separable_pooling = cfg.MODEL.ROI_BOX_HEAD.POOLER_TYPE == "ROIAlignV2"
         self._c4_head = C4Head(heads) if hasattr(heads, "res5") and has_separable_pooling else None
         # Proposals, scores and boxes stay in float32: they cost little, and need the digits.
         self._precision = mixed_precision(device, bfloat16)
         if bfloat16:
-            store_in_bfloat16(self._model.backbone)
+            store_in_bfloat16(self.network.backbone)
             store_in_bfloat16(heads.res5 if hasattr(heads, "res5") else heads.box_head)
 
     def __call__(self, pixels: Tensor) -> Regions:
-        model, predictor = self._model, self._model.roi_heads.box_predictor
+        model, predictor = self.network, self.network.roi_heads.box_predictor
         pixels = pixels.flip(1) if self._reads_bgr else pixels
         images = model.preprocess_image([{"image": photo.float()} for photo in pixels])
         with self._precision:
@@ -84,7 +84,7 @@ class FasterRcnn:
 
     def _box_features(self, grids: dict[str, Tensor], boxes: Any) -> Tensor:
         """What the box classifier sees: 2048 wide in C4 models, 1024 in FPN and DC5 ones."""
-        heads = self._model.roi_heads
+        heads = self.network.roi_heads
         levels = [grids[name] for name in heads.in_features]
         if self._c4_head:
             return self._c4_head(levels[0], boxes, self._precision)

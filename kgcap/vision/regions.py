@@ -3,14 +3,14 @@
 from typing import NamedTuple, Protocol
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
 class Regions(NamedTuple):
     """A batch of photos' regions, each photo's in order of falling score."""
 
     features: Tensor
-    """[photos, regions, width]"""
+    """[photos, regions, width]. A photo that has fewer regions is filled out with zeros."""
     boxes: Tensor
     """[photos, regions, 4]: left, top, right and bottom, as fractions of the photo."""
     classes: Tensor
@@ -22,6 +22,7 @@ class Regions(NamedTuple):
 class Detector(Protocol):
     class_names: list[str]
     size: int
+    network: nn.Module
 
     def __call__(self, pixels: Tensor) -> Regions:
         """Find a fixed number of regions in uint8 RGB pixels [photos, 3, size, size]."""

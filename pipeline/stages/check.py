@@ -1,18 +1,26 @@
-"""Refuse bad parameters before any work starts, and link the optional files that they name."""
+"""Refuse bad parameters before any work starts, and fetch or link the files that they name."""
 
+import logging
 from pathlib import Path
 
 from kgcap.errors import KgcapError
 from kgcap.metrics.java import has_java
 
 from .. import paths
+from ..datasets import announcement, lacking
 from ..links import link_files
 from ..params import Params
+
+log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
     if params.evaluate.tokenizer == "ptb" and not has_java():
         raise KgcapError("evaluate.tokenizer is ptb, which needs Java. Install it, or use spacy.")
+    if downloads := lacking(params):
+        log.info(announcement(downloads))
+    for download in downloads:
+        download.fetch()
     for stage, inputs in _optional_inputs(params).items():
         # The demo's own files may not be there yet, and dvc.yaml names them itself.
         given = {key: p for key, p in inputs.items() if p and not p.is_relative_to(paths.DEMO)}
@@ -40,6 +48,8 @@ def _optional_inputs(params: Params) -> dict[str, dict[str, Path | None]]:
             "features.encoder": _if_local(features.encoder),
             "features.detectron2.weights": features.detectron2.weights,
             "features.detectron2.classes": features.detectron2.classes,
+            "features.imported.classes": features.imported.classes,
+            **{f"features.imported.files[{n}]": p for n, p in enumerate(features.imported.files)},
         },
     }
 

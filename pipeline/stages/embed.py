@@ -14,7 +14,7 @@ def run(params: Params) -> None:
     if params.embed.vectors:
         vectors = read_vectors(params.embed.vectors)
     else:
-        corpus = Corpus.load(paths.tokens("train"))
+        corpus = Corpus.load(paths.tokens("train"), vocabulary.origin)
         vectors = train_vectors(corpus, vocabulary, width, params.embed.words, params.seed)
     matrix = embedding_matrix(vectors, vocabulary, width, params.seed)
-    write_arrays(paths.EMBEDDINGS, {"embeddings": matrix})
+    write_arrays(paths.EMBEDDINGS, {"embeddings": matrix}, vocabulary.origin)

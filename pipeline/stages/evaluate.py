@@ -8,7 +8,7 @@ from kgcap.captions.formats import read_captions
 from kgcap.captions.photo import Photo
 from kgcap.decoding.beam import caption_all
 from kgcap.devices import pick_device
-from kgcap.errors import KgcapError
+from kgcap.errors import MixedRuns
 from kgcap.files import replacing, write_json
 from kgcap.metrics.bootstrap import intervals
 from kgcap.metrics.predictions import write_predictions
@@ -55,11 +55,9 @@ def run(params: Params) -> None:
 
 
 def _caption_test_photos(model: TrainedModel, photos: list[Photo], beam_size: int) -> list[str]:
-    with open_inputs("test", model.knowledge, model.vocabulary) as inputs:
+    with open_inputs("test", model) as inputs:
         if inputs.regions.names != [photo.name for photo in photos]:
-            raise KgcapError(
-                "The test features and captions are of different photos. Run `dvc repro`."
-            )
+            raise MixedRuns("The test features and captions are of different photos")
         captions = caption_all(model.network, inputs, beam_size)
     vocabulary = model.vocabulary
     return [join_tokens(vocabulary.decode(ids), vocabulary.language) for ids in captions]

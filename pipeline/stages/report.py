@@ -86,7 +86,7 @@ def _best_typical_and_worst(examples: list[_Example]) -> dict[str, list[_Example
 def _explain(model: TrainedModel, row: int) -> Explanation | None:
     with RegionFile(paths.features("test")) as file:
         decode = Decoder(model, file.class_names)
-        return next(decode(file.regions(row), model.beam_size, 1, explain=True)).explanation
+        return next(decode(file.regions([row]), model.beam_size, 1, explain=True)).explanation
 
 
 def _charts(phases: list[str]) -> dict[str, str]:

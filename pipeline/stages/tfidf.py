@@ -11,6 +11,8 @@ from ..params import Params
 
 
 def run(_params: Params) -> None:
-    corpus, vocabulary = Corpus.load(paths.tokens("train")), Vocabulary.load(paths.VOCABULARY)
-    write_arrays(paths.WORD_WEIGHTS, {"weights": word_weights(corpus, len(vocabulary))})
-    CiderReward.from_corpus(corpus).save(paths.NGRAM_WEIGHTS)
+    vocabulary = Vocabulary.load(paths.VOCABULARY)
+    corpus = Corpus.load(paths.tokens("train"), vocabulary.origin)
+    weights = word_weights(corpus, len(vocabulary))
+    write_arrays(paths.WORD_WEIGHTS, {"weights": weights}, vocabulary.origin)
+    CiderReward.from_corpus(corpus).save(paths.NGRAM_WEIGHTS, vocabulary.origin)

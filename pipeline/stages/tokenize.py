@@ -6,7 +6,7 @@ from itertools import chain
 from kgcap.captions.formats import read_captions
 from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError, some
-from kgcap.text.corpus import Corpus
+from kgcap.text.corpus import Corpus, tokens_origin
 from kgcap.text.languages import check_language, tokenize
 from kgcap.text.vocabulary import Unit, Vocabulary, commonest
 
@@ -28,7 +28,8 @@ def run(params: Params) -> None:
     vocabulary.save(paths.VOCABULARY)
     words.save(paths.WORDS)
     for split, captions in tokens.items():
-        Corpus.encode(captions, vocabulary).save(paths.tokens(split))
+        origin = tokens_origin(vocabulary, [photo.name for photo in photos[split]])
+        Corpus.encode(captions, vocabulary).save(paths.tokens(split), origin)
 
 
 def _read(split: str, text: Text, translated: bool) -> list[Photo]:

@@ -60,4 +60,4 @@ def test_copies_stay_only_in_the_most_held_out_split(caplog):
     splits = {"a": "test", "b": "train", "c": "val", "d": "train", "e": "train", "f": "val"}
     digests = dict(zip(splits, "xxxyyz", strict=True))
     assert list(without_leaks(splits, digests)) == ["a", "d", "e", "f"]
-    assert "Left b out of train: it is the same as a, in test" in caplog.text
+    assert "Left b out of train: it is a copy of a in test" in caplog.text

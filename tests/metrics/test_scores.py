@@ -1,11 +1,14 @@
 import json
+import random
+import subprocess
+import sys
 
 import pytest
 from pycocoevalcap.meteor.meteor import Meteor
 
 from kgcap.errors import KgcapError
 from kgcap.metrics.scores import Scorer
-from support import needs_java, real_data
+from support import awkward_text, needs_java, real_data
 
 REFERENCES = {
     "images": [{"id": n, "file_name": f"{name}.jpg"} for n, name in enumerate("abc")],
@@ -97,3 +100,40 @@ def test_a_subset_is_scored_when_asked_for(score_without_java):
 def test_one_photo_is_refused():
     with pytest.raises(KgcapError, match="always 0"):
         Scorer([["a dog"]])
+
+
+@needs_java
+@pytest.mark.parametrize("tokenizer", ["spacy", "ptb", "none"])
+def test_awkward_captions_stay_with_their_own_photos_in_every_metric(tokenizer):
+    """Every other photo has junk, and the ones between must still get their perfect scores."""
+    rng = random.Random(0)
+    junk = ["a\nb", "a\rb", "a\u2028b", "a\x0bb", "a ||| b", "2 \u00d7 3", "...", "|||", ""]
+    junk += [awkward_text(rng) for _ in range(20)]
+    captions = [text for n, bad in enumerate(junk) for text in (bad, f"photo {n} of a dog")]
+    with Scorer([[text] for text in captions], tokenizer) as scorer:
+        for name, measure in scorer.measure(captions).items():
+            each = measure.of_means(measure.by_photo[1::2])
+            assert each == pytest.approx(10 if name == "CIDEr" else 1), name
+
+
+READ_ONLY = """
+import os, sys, kgcap
+installed = (sys.prefix, os.path.dirname(kgcap.__file__))
+
+def refuse_writes(event, arguments):
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if (writes or event == "os.mkdir") and os.path.abspath(str(arguments[0])).startswith(installed):
+        raise PermissionError(arguments[0])
+
+sys.addaudithook(refuse_writes)
+from kgcap.metrics.scores import Scorer
+for settings in ({"tokenizer": "ptb"}, {"language": "zh"}):
+    with Scorer([["a dog runs on grass"], ["two men ride red bikes"]], **settings) as scorer:
+        print(scorer.score(["a dog runs on grass", "two men ride red bikes"])["CIDEr"])
+"""
+
+
+@needs_java
+def test_a_read_only_install_scores_the_same():
+    """Permissions would not stop root, so Python's audit hook refuses the writes."""
+    assert subprocess.check_output([sys.executable, "-Bc", READ_ONLY]).split() == [b"10.0"] * 2

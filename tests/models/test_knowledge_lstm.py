@@ -123,3 +123,12 @@ def test_a_new_model_favours_common_words():
     model = tiny_model(vocabulary_size=6)
     model.start_from(torch.ones(6, 8), torch.ones(6), torch.tensor([0, 0, 3, 0, 9, 2, 50]))
     assert (20 * model.output.bias.exp()).tolist() == pytest.approx([1, 1, 4, 1, 10, 3])
+
+
+@architectures
+def test_regions_of_zeros_are_padding_and_change_nothing(architecture):
+    model = tiny_model(architecture=architecture)
+    (features, prior), captions = random_photos(model, 3), random_captions(model, len(PHOTOS))
+    padded = torch.cat([features, torch.zeros_like(features)], 1)
+    logits = [model(model.encode(given, prior), PHOTOS, captions) for given in (features, padded)]
+    assert_same_logits_and_gradients(model, captions, *logits)

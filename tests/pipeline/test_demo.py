@@ -2,8 +2,13 @@
 
 import csv
 import json
+import os
+import random
+import re
 import shutil
-from contextlib import chdir
+import signal
+import time
+from contextlib import chdir, suppress
 
 import h5py
 import numpy as np
@@ -13,7 +18,7 @@ from kgcap import Captioner
 from kgcap.files import read_json
 from kgcap.pipeline import paths
 from kgcap.pipeline.project import render_params, starting_params
-from projects import WORK_STAGES, Install, copy_checkout, set_params
+from projects import WORK_STAGES, Install, copy_checkout, outputs, set_params
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +83,40 @@ def test_dvc_shows_the_metrics_and_the_curves(demo):
     assert "xe/plots/metrics/val_CIDEr.tsv" in plots and "sampled_reward.tsv" in plots
     with (checkout / "results/curves/scst/plots/metrics/sampled_reward.tsv").open() as file:
         assert [row["step"] for row in csv.DictReader(file, delimiter="\t")] == ["1", "2", "3"]
+
+
+def kill_in(process, stages, seconds):
+    """Kill DVC and its stage so long after one of `stages` starts. False if DVC ends first."""
+    printed = ""
+    for line in process.stdout:
+        printed += line
+        if stages.intersection(re.findall(r"Running stage '(.+)'", line)):
+            time.sleep(seconds)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            break
+    printed += process.communicate()[0]
+    assert process.returncode in (0, -signal.SIGKILL), printed[-3000:]
+    return process.returncode != 0
+
+
+def test_twenty_kills_end_with_the_unbroken_runs_bytes(demo, tmp_path):
+    install, checkout = demo
+    install.run(tmp_path, "kgcap", "init", ".")
+    rng, long_stages = random.Random(0), ("features@train", "train-xe", "train-scst")
+    aims = sorted([*long_stages * 3, *rng.choices(WORK_STAGES, k=11)], key=WORK_STAGES.index)
+    for aim in aims:
+        seconds = rng.uniform(0, 12 if aim in long_stages else 3)
+        from_there = set(WORK_STAGES[WORK_STAGES.index(aim) :])
+        while not kill_in(install.start(tmp_path, "dvc", "repro"), from_there, seconds):
+            # A quick machine got to the end. Give it work again, and less time.
+            (tmp_path / paths.REPORT).unlink()
+            shutil.rmtree(tmp_path / ".dvc/cache")
+            seconds /= 2
+    install.run(tmp_path, "dvc", "repro")
+    broken, unbroken = outputs(tmp_path), outputs(checkout)
+    assert [name for name in broken | unbroken if broken.get(name) != unbroken.get(name)] == []
+    assert install.stale_stages(tmp_path) == set()
 
 
 def test_a_stage_run_by_hand_leaves_nothing_to_rerun(demo):

@@ -40,6 +40,8 @@ def teach_the_model_a_script():
         entries[:] = [(SCRIPT + word, SCRIPT, p) for word, _, p in entries]
     write_json(paths.BEST_MODEL / "vocabulary.json", vocabulary)
     write_json(paths.BEST_MODEL / "knowledge.json", knowledge)
+    description = read_json(paths.BEST_MODEL / "model.json")
+    write_json(paths.BEST_MODEL / "model.json", description | {"digests": {}})
 
 
 def test_the_report_shows_the_run_and_users_text_stays_text(kgcap):

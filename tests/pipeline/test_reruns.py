@@ -14,7 +14,7 @@ from kgcap.files import read_json
 from kgcap.pipeline import paths
 from kgcap.pipeline.params import load_params
 from kgcap.pipeline.presets import PRESETS
-from projects import TINY, WORK_STAGES, Install, copy_checkout, set_params
+from projects import TINY, WORK_STAGES, Install, copy_checkout, outputs, set_params
 from support import CHECKOUT
 
 FEATURES = {"features@train", "features@val", "features@test"}
@@ -89,10 +89,6 @@ def test_a_second_repro_runs_nothing(install, finished):
 
 
 def test_the_same_inputs_and_seed_give_the_same_bytes(finished, tiny_run):
-    def outputs(project):
-        files = [*project.glob("data/**/*"), *project.glob("results/**/*")]
-        return {str(f.relative_to(project)): f.read_bytes() for f in files if f.is_file()}
-
     first, second = outputs(finished), outputs(tiny_run)
     assert first.keys() == second.keys() and "results/model/weights.safetensors" in first
     assert [name for name in first if first[name] != second[name]] == []
@@ -181,6 +177,28 @@ def test_a_clone_or_a_moved_install_only_remakes_the_links(install, folder):
     assert "run-kgcap-stage-check" in install.run(folder, "dvc", "repro", succeeds=False)
     install.run(folder, "kgcap", "stage", "check")
     assert install.stages_run(folder, "repro") == set()
+
+
+def test_a_clone_pulls_all_the_work_from_a_remote(install, folder, tmp_path):
+    install.run(folder, "dvc", "remote", "add", "--default", "local", tmp_path / "remote")
+    for command in ("git add .", "git commit --message run", "dvc push"):
+        install.run(folder, *command.split())
+    install.run(tmp_path, "git", "clone", folder, "clone")
+    install.run(tmp_path / "clone", "dvc", "pull")
+    assert outputs(tmp_path / "clone") == outputs(folder)
+    assert install.stages_run(tmp_path / "clone", "repro") == {"check"}  # It makes the links.
+    assert install.stale_stages(tmp_path / "clone") == set()
+
+
+def test_a_folder_of_photos_and_txt_files(install, finished, tmp_path):
+    photos = shutil.copytree(finished / "data/demo/images", tmp_path / "photos")
+    for photo in list(photos.iterdir()):
+        photo.with_suffix(".txt").write_text("A scene.")
+    install.run(tmp_path, "kgcap", "init", "own", "--captions", photos, "--images", photos)
+    set_params(tmp_path / "own", {"data.holdout": 0.33})
+    assert "prepare" in install.stages_run(tmp_path / "own", "repro", "prepare")
+    (photos / "val-0000.txt").write_text("Another scene.")
+    assert install.stages_run(tmp_path / "own", "repro", "prepare") == {"prepare"}
 
 
 def test_a_mistyped_key_stops_the_run_before_any_work(install, folder):

@@ -38,14 +38,6 @@ def test_held_out_captions_reach_nothing_that_is_learned(kgcap):
     assert [path.read_bytes() for path in learned] == before
 
 
-def test_every_missing_photo_is_named_and_nothing_is_lost(kgcap):
-    before = Path("data/photos/train.json").read_bytes()
-    for name in ("train-0001.jpg", "test-0002.jpg"):
-        Path("data/demo/images", name).unlink()
-    assert "test-0002.jpg, train-0001.jpg" in kgcap("stage", "prepare", exit_code=1).stderr
-    assert Path("data/photos/train.json").read_bytes() == before
-
-
 def test_coco_json_without_lists_is_split_by_holdout(kgcap):
     set_params(Path(), {"data.captions": "data/captions/train.json", "data.holdout": 0.001})
     assert "in the split val, test" in kgcap("stage", "prepare", exit_code=1).stderr

@@ -47,8 +47,8 @@ def test_the_reward_equals_pycocoevalcaps_cider_d(seed, unused_words):
 
 def test_frequencies_are_the_whole_splits_whatever_the_batch(tmp_path):
     corpus = random_corpus(random.Random(0), 2100, [1, 2], Vocabulary(list("abcdef")))
-    CiderReward.from_corpus(corpus).save(tmp_path / "reward")
-    reward = CiderReward.load(tmp_path / "reward")
+    CiderReward.from_corpus(corpus).save(tmp_path / "reward", {})
+    reward = CiderReward.load(tmp_path / "reward", {})
     references = torch.from_numpy(corpus.padded(range(len(corpus))))
     scorer = CiderScorer()
     for rows in references:

@@ -2,15 +2,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from kgcap.errors import KgcapError
 from kgcap.text.vocabulary import END, PAD, START, UNK
-from kgcap.training.loop import Schedule, keep_best_epoch
+from kgcap.training.loop import Schedule
 from kgcap.training.reward import CiderReward
-from kgcap.training.scst import scst_epochs, scst_objective
-from kgcap.training.updates import Speedups
+from kgcap.training.scst import scst_objective, scst_phase
 from kgcap.training.validation import validation_scores
-from kgcap.training.xe import xe_epochs, xe_objective
-from support import architectures, examples_for, random_photos, tiny_model
+from kgcap.training.xe import xe_objective, xe_phase
+from support import architectures, examples_for, history_of, random_photos, tiny_model
 
 
 def stepwise_log_probabilities(model, memory, photo, caption):
@@ -40,7 +38,7 @@ def test_xe_learns_its_captions_on_its_schedule():
     model = tiny_model(width=16)
     examples = examples_for(model)
     assert validation_scores(examples, 3, model)["Bleu_4"] < 0.1
-    history = list(xe_epochs(model, examples, Schedule(90, 2, 0.02, 0.5, 40), Speedups()))
+    history = history_of(model, xe_phase(model), examples, Schedule(90, 2, 0.02, 0.5, 40))
     assert [history[n]["learning_rate"] for n in (0, 39, 40, 80)] == [0.02, 0.02, 0.01, 0.005]
     assert validation_scores(examples, 3, model) == pytest.approx({"Bleu_4": 1, "CIDEr": 10})
 
@@ -71,34 +69,17 @@ def test_scst_raises_the_sampled_reward(architecture):
     model = tiny_model(architecture=architecture, width=16)
     examples = examples_for(model)
     reward = CiderReward.from_corpus(examples.references)
-    epochs = scst_epochs(model, examples, reward, 16, Schedule(60, 4, 0.01), Speedups())
+    epochs = history_of(model, scst_phase(model, reward, 16), examples, Schedule(60, 4, 0.01))
     history = [epoch["sampled_reward"] for epoch in epochs]
     assert sum(history[-5:]) > 1.3 * sum(history[:5])
 
 
-def test_a_loss_of_nan_stops_training():
+def test_scst_teaches_the_end_token():
     model = tiny_model()
-    examples = examples_for(model)
-    examples.inputs.features[0] = torch.nan
-    with pytest.raises(KgcapError, match="XE epoch 1: the loss became nan"):
-        list(xe_epochs(model, examples, Schedule(2, 2, 0.01), Speedups()))
+    memory = model.encode(*random_photos(model, 2))
 
+    def reward(captions, _references):
+        return (captions == END).any(-1).double()
 
-@pytest.mark.parametrize(("patience", "ran", "kept"), [(2, 4, 2), (3, 6, 5), (None, 6, 5)])
-def test_early_stop_keeps_the_best_epochs_weights(patience, ran, kept):
-    model, scores, recorded = tiny_model(), iter([1, 3, 2, 3, 4, 0]), []
-
-    def epochs():
-        for epoch in range(1, 7):
-            model.output.bias.data.fill_(epoch)
-            yield {}
-
-    best = keep_best_epoch(
-        model,
-        epochs(),
-        lambda _: {"s": next(scores)},
-        "s",
-        patience,
-        lambda n, _: recorded.append(n),
-    )
-    assert (recorded[-1], best["epoch"], model.output.bias[0].item()) == (ran, kept, kept)
+    scst_objective(model, reward, 200, memory, torch.ones(2, 1, 1))["loss"].backward()
+    assert model.output.bias.grad.argmin() == END

@@ -8,11 +8,19 @@ from torch.testing import assert_close
 
 from kgcap.training.loop import Schedule
 from kgcap.training.reward import CiderReward
-from kgcap.training.scst import scst_epochs, scst_objective
+from kgcap.training.scst import scst_objective, scst_phase
 from kgcap.training.updates import Speedups, Updater
 from kgcap.training.validation import validation_scores
-from kgcap.training.xe import xe_epochs, xe_objective
-from support import DEVICES, examples_for, needs_gpu, random_captions, random_photos, tiny_model
+from kgcap.training.xe import xe_objective, xe_phase
+from support import (
+    DEVICES,
+    examples_for,
+    history_of,
+    needs_gpu,
+    random_captions,
+    random_photos,
+    tiny_model,
+)
 
 EAGER = Speedups()
 EVERYTHING = Speedups(bfloat16=True, compile=True, cuda_graphs=True)
@@ -110,9 +118,11 @@ def test_graphs_replay_the_eager_updates():
 def test_training_with_speedups_reaches_the_eager_scores(device, speedups):
     model = float_model(device, width=16)
     examples = examples_for(model)
-    history = list(xe_epochs(model, examples, Schedule(90, 2, 0.02, 0.5, 40), speedups))
+    history = history_of(model, xe_phase(model), examples, Schedule(90, 2, 0.02, 0.5, 40), speedups)
     assert history[-1]["learning_rate"] == pytest.approx(0.005)
     reward = scst_on(model, device)
-    *_, last = scst_epochs(model, examples, reward, 4, Schedule(6, 2, 1e-4), speedups)
+    *_, last = history_of(
+        model, scst_phase(model, reward, 4), examples, Schedule(6, 2, 1e-4), speedups
+    )
     assert last["greedy_reward"] == pytest.approx(10, rel=1e-4)
     assert validation_scores(examples, 3, model) == pytest.approx({"Bleu_4": 1, "CIDEr": 10})

@@ -32,3 +32,13 @@ def test_features_that_cannot_be_stored_name_their_photo(tmp_path, value):
     with pytest.raises(KgcapError, match=r"features of c\.jpg"):
         write_regions(tmp_path / "f.h5", NAMES, ["cat"], {}, batches(features))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("start_method", ["spawn", "fork"])
+def test_a_loaders_workers_read_the_file(tmp_path, start_method):
+    features = torch.arange(30.0).view(3, 2, 5)
+    write_regions(tmp_path / "f.h5", NAMES, ["cat", "dog"], {}, batches(features))
+    with RegionFile(tmp_path / "f.h5") as file:
+        workers = {"num_workers": 1, "multiprocessing_context": start_method}
+        loader = torch.utils.data.DataLoader(range(3), 2, collate_fn=file.features, **workers)
+        assert torch.equal(torch.cat(list(loader)).float(), features)

@@ -1,0 +1,30 @@
+"""Short digests, which tell whether two things are the same without keeping either."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+_LENGTH = 16
+
+
+def digest(value: Any) -> str:
+    """Of anything that JSON can hold."""
+    return bytes_digest(json.dumps(value, sort_keys=True).encode())
+
+
+def bytes_digest(content: Any) -> str:
+    return hashlib.sha256(content).hexdigest()[:_LENGTH]
+
+
+def arrays_digest(arrays: Mapping[str, Any]) -> str:
+    return digest({name: bytes_digest(array.tobytes()) for name, array in arrays.items()})
+
+
+def path_digest(path: Path) -> str:
+    """Of a file, or of all in a folder that is not hidden."""
+    if path.is_dir():
+        return digest({inner.name: path_digest(inner) for inner in path.glob("[!.]*")})
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]

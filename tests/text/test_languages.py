@@ -1,0 +1,38 @@
+"""Laws of every tokeniser, on seeded random captions."""
+
+import random
+
+import pytest
+
+from kgcap.text.joining import join_tokens
+from kgcap.text.languages import tokenize
+from kgcap.text.vocabulary import SPECIALS
+from support import awkward_text
+
+pytestmark = pytest.mark.parametrize(
+    ("language", "unit"), [("en", "word"), ("zh", "word"), ("zh", "char")]
+)
+RNG = random.Random(0)
+AWKWARD = [awkward_text(RNG) for _ in range(1000)]
+ANY_UNICODE = [
+    "".join(chr(RNG.randrange(0xD800 >> RNG.randrange(10))) for _ in "abcdef") for _ in AWKWARD
+]
+
+
+def test_each_caption_gets_its_own_tokens_and_none_is_blank_or_special(language, unit):
+    captions = [*AWKWARD, *ANY_UNICODE, *SPECIALS]
+    together = tokenize(captions, language, unit)
+    assert together == [tokenize([caption], language, unit)[0] for caption in captions]
+    assert [t for tokens in together for t in tokens if t.split() != [t] or t in SPECIALS] == []
+
+
+def test_any_white_space_is_a_space(language, unit):
+    plain = [" ".join(caption.split()) for caption in AWKWARD]
+    assert tokenize(AWKWARD, language, unit) == tokenize(plain, language, unit)
+
+
+def test_a_written_caption_is_read_as_the_same_tokens(language, unit):
+    tokens = tokenize(AWKWARD, language, unit)
+    assert (
+        tokenize([join_tokens(caption, language) for caption in tokens], language, unit) == tokens
+    )
