@@ -16,6 +16,7 @@ from kgcap.vision.classifier import Classifier
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.faster_rcnn import FasterRcnn
+from kgcap.vision.grid import Grid
 from kgcap.vision.regions import Detector, Regions
 
 
@@ -71,6 +72,9 @@ def _build_detector(settings: Mapping[str, Any], device: torch.device, bfloat16:
     name, size, regions = settings["detector"], settings["detector_size"], settings["regions"]
     if settings["backend"] == "hub":
         return Detr(name, size, regions, device, bfloat16)
+    if settings["backend"] == "grid":
+        objects = Detr(name, size, regions, device, bfloat16) if name else None
+        return Grid(regions, settings["encoder_size"], objects)
     if settings["backend"] == "classifier":
         return Classifier(name, size, device, bfloat16)
     own = settings["detectron2"]

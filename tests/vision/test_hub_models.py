@@ -14,6 +14,7 @@ from kgcap.vision.classifier import Classifier
 from kgcap.vision.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.extraction import Extractor, extract_regions
+from kgcap.vision.grid import Grid
 from kgcap.vision.regions import pool_boxes
 
 CPU = torch.device("cpu")
@@ -108,6 +109,38 @@ def test_bfloat16_is_close_to_float32_and_batches_change_no_bit(detector, encode
 def test_a_model_that_does_not_fit_is_refused(build, message):
     with pytest.raises(KgcapError, match=message):
         build()
+
+
+@torch.no_grad()
+def test_a_grids_regions_are_siglips_patches_then_its_pooled_vector(
+    detector, photo_paths, tmp_path
+):
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 8,
+        "num_attention_heads": 2,
+        "num_hidden_layers": 1,
+    }
+    config = transformers.SiglipConfig(text_config=sizes, vision_config=sizes)
+    (model := transformers.SiglipModel(config).eval()).save_pretrained(tmp_path)
+    (processor := transformers.SiglipImageProcessor()).save_pretrained(tmp_path)
+    output = model.vision_model(**processor(Image.open(photo_paths[0]), return_tensors="pt"))
+    top_right = output.last_hidden_state.view(14, 14, -1)[:7, 7:].mean((0, 1))
+    parts = (top_right, output.pooler_output[0])
+    expected = torch.cat([(part - part.mean()) / part.std(correction=0) for part in parts])
+
+    encoder = Encoder(str(tmp_path), 224, CPU)
+    (ours,) = extract_regions(photo_paths[:1], Extractor(Grid(4, 224, None), encoder), 1)
+    assert ours.boxes[0, 1].tolist() == [0.5, 0, 1, 0.5] and not ours.scores.any()
+    assert_close(ours.features[0, 1], expected, rtol=0, atol=1e-3)
+    with pytest.raises(KgcapError, match="sees 224 pixels"):
+        Encoder(str(tmp_path), 256, CPU)
+
+    alone, with_objects, detected = (
+        next(extract_regions(photo_paths[:1], Extractor(regions, encoder), 1))
+        for regions in (Grid(36, 224, None), Grid(36, 224, detector), detector)
+    )
+    assert_close(with_objects, (*alone[:2], *detected[2:]))
 
 
 @torch.no_grad()
