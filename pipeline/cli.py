@@ -3,9 +3,8 @@
 import errno
 import json
 import logging
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -128,6 +127,7 @@ def caption(**options: Any) -> None:
 @main.command()
 @click.option("--references", type=_CAPTIONS, required=True, help="In any format of captions.")
 @click.option("--predictions", type=_FILE, required=True, help="COCO-style results JSON.")
+@click.option("--baseline", type=_FILE, help="Another system's results, to give the gain over.")
 @click.option("--language", type=_LANGUAGE, default="en", show_default=True)
 @click.option("--unit", type=click.Choice(["word", "char"]), default="word", show_default=True)
 @click.option(
@@ -139,27 +139,11 @@ def caption(**options: Any) -> None:
 )
 @click.option("--subset", is_flag=True, help="Score only the photos that have a prediction.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def score(
-    references: Path,
-    predictions: Path,
-    language: Literal["en", "zh"],
-    unit: Literal["word", "char"],
-    tokenizer: Literal["spacy", "ptb", "none"],
-    subset: bool,
-    as_json: bool,
-) -> None:
+def score(**options: Any) -> None:
     """Score any system's captions: BLEU, METEOR, ROUGE-L and CIDEr-D."""
-    from kgcap.metrics.predictions import pair_with_references
-    from kgcap.metrics.scores import Scorer, format_scores
-    from kgcap.text.languages import check_language
+    from .scoring import print_scores
 
-    photos, candidates = pair_with_references(predictions, references, subset)
-    predicted = [replace(p, captions=[text]) for p, text in zip(photos, candidates, strict=True)]
-    for source, captioned in ((references, photos), (predictions, predicted)):
-        check_language(captioned, language, str(source), "--language")
-    with Scorer([photo.captions for photo in photos], tokenizer, language, unit) as scorer:
-        scores = scorer.score(candidates)
-    click.echo(json.dumps(scores, indent=2) if as_json else format_scores(scores))
+    print_scores(**options)
 
 
 @main.command()
@@ -191,17 +175,25 @@ def knowledge(name: str, source: Path | None, language: str | None, as_json: boo
 
 
 @main.command()
-@click.argument("name", type=click.Choice(["units"]))
+@click.argument("name", type=click.Choice(["ablation", "lambda", "units"]))
+@click.option("--seeds", type=click.IntRange(1), default=1, help="Runs of each row, to average.")
+@click.option("--value", "values", type=click.FloatRange(0), multiple=True, help="A lambda to try.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def study(name: str, as_json: bool) -> None:
+def study(name: str, seeds: int, values: tuple[float, ...], as_json: bool) -> None:
     """Run a paper's comparison as DVC experiments, and print it.
 
-    units: both models on Chinese words and on characters, each scored in both units.
+    \b
+    ablation  The model with and without word attention and knowledge.
+    lambda    The weight of knowledge, from 0 to 0.9 or at each --value.
+    units     Both models on Chinese words and on characters, each scored in both units.
     """
-    from .studies import compare_units, format_table
+    from .studies import print_study
 
-    rows = compare_units()
-    click.echo(json.dumps(rows, indent=2) if as_json else format_table(rows))
+    if values and name != "lambda":
+        raise click.UsageError("Only lambda takes --value.")
+    if seeds > 1 and name == "units":
+        raise click.UsageError("Only ablation and lambda take --seeds.")
+    print_study(name, seeds, values, as_json)
 
 
 def _project_knowledge(source: Path | None) -> Path:

@@ -1,55 +1,121 @@
-"""The papers' comparisons, run as DVC experiments that share the project's cache."""
+"""The papers' comparisons."""
 
 import json
 import logging
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import chain, count
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 from typing import Any
+
+import click
 
 from kgcap.captions.formats import read_captions
 from kgcap.errors import KgcapError
-from kgcap.files import read_json, replacing, write_json
+from kgcap.files import replacing, write_json
+from kgcap.metrics.bootstrap import gain_over
 from kgcap.metrics.scores import Scorer
+from kgcap.report.charts import gains_chart
 
 from . import paths
+from .experiments import run_experiment, workspace_restored
 from .params import Params, load_params
 from .presets import PRESETS
+from .tables import format_table
 
 log = logging.getLogger(__name__)
 Row = dict[str, Any]
+Changes = dict[str, Any]
+"""Values for keys of params.yaml, such as model.width."""
 
-_DVC = (sys.executable, "-m", "dvc")
+_PAPERS_LAMBDA = 0.2
+_LAMBDAS = [tenths / 10 for tenths in range(10)]
 _PRESET_OF = {"lstm": "flickr8k-zh", "rnn": "flickr30k-zh"}
 _MODEL_KEYS = ("lambda", "features", "model", "xe", "scst", "validation", "evaluate")
 
 
-def compare_units() -> list[Row]:
-    """The second paper's figure 9, but with every model scored in both units."""
+def print_study(name: str, seeds: int, lambdas: Sequence[float], as_json: bool) -> None:
     params = load_params(paths.PARAMS)
-    if params.text.language != "zh":
-        raise KgcapError(f"This study is of Chinese. Set text.language to zh in {paths.PARAMS}.")
-    rows = []
-    with _workspace_restored():
-        for architecture in _PRESET_OF:
-            for unit in ("word", "char"):
-                changes = _settings_of(architecture, params) | {"text.unit": unit}
-                _run_experiment(f"units-{architecture}-{unit}", changes)
-                labels = {"model": architecture, "trained_on": unit}
-                rows += [labels | scores for scores in _scores_in_both_units(params)]
-    rows.sort(key=lambda row: row["scored_on"], reverse=True)
-    write_json(paths.study("units"), rows, indent=2)
+    with workspace_restored():
+        if name == "units":
+            rows = _compare_units(params)
+        else:
+            variants = _ablation(params) if name == "ablation" else _lambda_curve(lambdas)
+            rows = _compare(name, variants, seeds, params)
+    stored = [row | {"gain": row["gain"]._asdict()} if "gain" in row else row for row in rows]
+    write_json(paths.study(name), stored, indent=2)
+    click.echo(json.dumps(stored, indent=2) if as_json else format_table(rows))
+
+
+def _ablation(params: Params) -> dict[str, Changes]:
+    """The first paper's table 2, and its equations 1 to 3 as they are written."""
+    if params.model.architecture != "lstm":
+        raise KgcapError(f"Only the lstm has word attention. Set it in {paths.PARAMS}.")
+    weight = params.knowledge_weight or _PAPERS_LAMBDA
+    parts = {
+        "neither": ("none", 0.0),
+        "word attention": ("prefix", 0.0),
+        "knowledge": ("none", weight),
+        "both": ("prefix", weight),
+        "both, whole sentence": ("sentence", weight),
+    }
+    return {name: {"model.word_attention": a, "lambda": w} for name, (a, w) in parts.items()}
+
+
+def _lambda_curve(values: Sequence[float]) -> dict[str, Changes]:
+    """The first paper's figure 4."""
+    return {f"{value:g}": {"lambda": value} for value in sorted({0.0, *(values or _LAMBDAS)})}
+
+
+def _compare(study: str, variants: Mapping[str, Changes], seeds: int, params: Params) -> list[Row]:
+    """Each variant's mean scores over the seeds, and its gain in CIDEr over the first variant."""
+    if not (params.knowledge.source and params.features.detector):
+        raise KgcapError(
+            f"This study is of knowledge. In {paths.PARAMS}, name a ConceptNet file as "
+            "knowledge.source, and a detector such as facebook/detr-resnet-50 as features.detector."
+        )
+    outcomes = {
+        label: [
+            run_experiment(_slug(f"{study} {label} seed {seed}"), changes | {"seed": seed})
+            for seed in range(params.seed, params.seed + seeds)
+        ]
+        for label, changes in variants.items()
+    }
+    settings = (params.evaluate.tokenizer, params.text.language, params.evaluate.unit)
+    rows: list[Row] = []
+    with Scorer(_references(params), *settings) as scorer:
+        measured = {k: [scorer.measure(o.test_captions) for o in v] for k, v in outcomes.items()}
+        baseline = [run["CIDEr"] for run in next(iter(measured.values()))]
+        for label, runs in measured.items():
+            row: Row = {study: label, "seeds": seeds}
+            row["val_CIDEr"] = fmean(outcome.validation_cider for outcome in outcomes[label])
+            row |= scorer.signed(runs[0])
+            row |= {name: fmean(run[name].score for run in runs) for name in runs[0]}
+            rows.append(row | {"gain": gain_over(baseline, [run["CIDEr"] for run in runs])})
+    with replacing(plot := paths.study(study).with_suffix(".svg")) as draft:
+        draft.write_bytes(gains_chart({row[study]: row["gain"] for row in rows}, study == "lambda"))
+    log.info("The plot is in %s", plot)
     return rows
 
 
-def format_table(rows: list[Row]) -> str:
-    keys = [key for key in rows[0] if key not in ("signature", "note")]
-    cells = [[f"{r[k]:.3f}" if isinstance(r[k], float) else r[k] for k in keys] for r in rows]
-    widths = [max(map(len, column)) for column in zip(keys, *cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in [keys, *cells])
+def _compare_units(params: Params) -> list[Row]:
+    """The second paper's figure 9, but with every model scored in both units."""
+    if params.text.language != "zh":
+        raise KgcapError(f"This study is of Chinese. Set text.language to zh in {paths.PARAMS}.")
+    outcomes = {
+        (model, unit): run_experiment(
+            f"units-{model}-{unit}", _settings_of(model, params) | {"text.unit": unit}
+        )
+        for model in _PRESET_OF
+        for unit in ("word", "char")
+    }
+    rows: list[Row] = []
+    for scored_on in ("word", "char"):
+        with Scorer(_references(params), language="zh", unit=scored_on) as scorer:
+            for (model, unit), outcome in outcomes.items():
+                labels = {"model": model, "trained_on": unit, "kept": outcome.phase}
+                rows.append(
+                    labels | {"scored_on": scored_on, **scorer.score(outcome.test_captions)}
+                )
+    return rows
 
 
 def _settings_of(architecture: str, params: Params) -> dict[str, Any]:
@@ -71,43 +137,10 @@ def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
-def _scores_in_both_units(params: Params) -> Iterator[Row]:
-    shipped = read_json(paths.METRICS)["model"]
-    captions = [entry["caption"] for entry in read_json(paths.test_captions(shipped))]
+def _references(params: Params) -> list[list[str]]:
     photos = read_captions(paths.captions("test", bool(params.translate.model)))
-    for unit in ("word", "char"):
-        with Scorer([photo.captions for photo in photos], language="zh", unit=unit) as scorer:
-            yield {"kept": shipped, "scored_on": unit, **scorer.score(captions)}
+    return [photo.captions for photo in photos]
 
 
-def _run_experiment(name: str, changes: dict[str, Any]) -> None:
-    """A name that is taken gets a number. DVC's --force would reuse it, but rerun every stage."""
-    listing = [*_DVC, "exp", "list", "--name-only"]
-    taken = subprocess.run(listing, capture_output=True, text=True).stdout.split()
-    name = next(n for n in chain([name], (f"{name}-{k}" for k in count(2))) if n not in taken)
-    log.info("Experiment %s", name)
-    # ++ adds a key that params.yaml leaves to its default.
-    settings = [
-        f"--set-param=++{k}={json.dumps(v, ensure_ascii=False)}" for k, v in changes.items()
-    ]
-    _dvc("exp", "run", "--name", name, *settings)
-
-
-@contextmanager
-def _workspace_restored() -> Iterator[None]:
-    """An experiment leaves its parameters and outputs in the workspace. Put the user's back."""
-    files = (paths.PARAMS, Path("dvc.lock"), paths.METRICS)
-    saved = {path: path.read_bytes() for path in files if path.exists()}
-    try:
-        yield
-    finally:
-        for path, content in saved.items():
-            with replacing(path) as draft:
-                draft.write_bytes(content)
-        if len(saved) == len(files):
-            _dvc("checkout")
-
-
-def _dvc(*arguments: str) -> None:
-    if subprocess.run([*_DVC, *arguments], stdout=sys.__stderr__).returncode:
-        raise KgcapError(f"`dvc {arguments[0]}` failed, as it says above.")
+def _slug(text: str) -> str:
+    return "-".join(text.replace(",", "").split())

@@ -1,8 +1,9 @@
 """Confidence intervals of scores and their differences, by resampling the test photos."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,24 @@ def intervals(systems: Mapping[str, Mapping[str, Measure]]) -> dict[str, dict[st
         system: {name: _middle_95(values) for name, values in scores.items()}
         for system, scores in resampled.items()
     }
+
+
+class Gain(NamedTuple):
+    gain: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.gain:+.3f} ({self.low:+.3f} to {self.high:+.3f})"
+
+
+def gain_over(baseline: Sequence[Measure], system: Sequence[Measure]) -> Gain:
+    """Each has a measure for every seed. The 95% interval redraws the photos, and the seeds."""
+    pairs = list(zip(system, baseline, strict=True))
+    by_seed = np.stack([ours.resampled() - theirs.resampled() for ours, theirs in pairs])
+    drawn = np.random.default_rng(1).integers(len(pairs), size=by_seed.shape)
+    gain = float(np.mean([ours.score - theirs.score for ours, theirs in pairs]))
+    return Gain(gain, *_middle_95(np.take_along_axis(by_seed, drawn, 0).mean(0)))
 
 
 def _middle_95(values: np.ndarray) -> Interval:

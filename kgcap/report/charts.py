@@ -1,12 +1,14 @@
-"""Training curves."""
+"""Training curves, and the plot of a study."""
 
 import io
 from collections.abc import Mapping
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from kgcap.metrics.bootstrap import Gain
 from kgcap.report.pictures import data_url
 
 Curve = Mapping[int, float]
@@ -35,5 +37,23 @@ def chart(curves: Mapping[str, Curve], kept: Mapping[str, int]) -> str:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.grid(axis="y", color="#e6e8eb")
         axes.legend(frameon=False)
-        figure.savefig(content := io.BytesIO(), format="svg", metadata={"Date": None})
-    return data_url(content.getvalue(), "svg+xml")
+        return data_url(_as_svg(figure), "svg+xml")
+
+
+def gains_chart(gains: Mapping[str, Gain], is_lambda: bool) -> bytes:
+    """Each variant's gain over the first, with its interval: along lambda, or side by side."""
+    with rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure(figsize=(5.2, 2.6), layout="constrained")
+        axes, colour = figure.subplots(), _COLOURS["xe"]
+        places: Any = [float(k) if is_lambda else k.replace(", ", ",\n") for k in gains]
+        middles, lows, highs = zip(*gains.values(), strict=True)
+        axes.axhline(0, color="#8a9099", linewidth=0.8)
+        axes.vlines(places, lows, highs, color=colour)
+        axes.plot(places, middles, "o-" if is_lambda else "o", color=colour)
+        axes.set(xlabel="lambda" if is_lambda else "", ylabel="Gain in test CIDEr (95%)")
+        return _as_svg(figure)
+
+
+def _as_svg(figure: Figure) -> bytes:
+    figure.savefig(content := io.BytesIO(), format="svg", metadata={"Date": None})
+    return content.getvalue()

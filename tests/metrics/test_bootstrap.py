@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from kgcap.metrics.bootstrap import Measure, intervals
+from kgcap.metrics.bootstrap import Measure, gain_over, intervals
 from kgcap.metrics.scores import Scorer
 
 
@@ -28,3 +28,16 @@ def test_intervals_are_those_of_the_normal_theory_and_differences_are_paired():
     margin = 1.96 * values.std() / len(values) ** 0.5
     assert found["a"]["m"] == pytest.approx(values.mean() + np.array([-margin, margin]), abs=0.01)
     assert found["b - a"]["m"] == pytest.approx((0.01, 0.01))
+
+
+def test_a_gains_interval_holds_the_luck_of_the_photos_and_of_the_seeds():
+    base, noise = np.random.default_rng(1).normal(0, [[5], [1]], (2, 2000))
+    noise -= noise.mean()
+
+    def gain(*seeds):
+        measures = [Measure(values.mean(), values) for values in (base, *seeds)]
+        return gain_over(measures[:1] * len(seeds), measures[1:])
+
+    margin = 1.96 / 2000**0.5
+    assert gain(base + noise + 1) == pytest.approx((1, 1 - margin, 1 + margin), abs=0.005)
+    assert gain(base + 1, base - 0.5) == pytest.approx((0.25, -0.5, 1))

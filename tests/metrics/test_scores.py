@@ -97,6 +97,18 @@ def test_a_subset_is_scored_when_asked_for(score_without_java):
     assert "CIDEr      10.0000" in printed and "photos:2" in printed
 
 
+def test_two_systems_are_compared_on_the_same_photos(score_without_java, tmp_path):
+    worse = [*RIGHT[:2], (2, "nothing")]
+    records = [{"image_id": key, "caption": caption} for key, caption in reversed(worse)]
+    (tmp_path / "b.json").write_text(json.dumps(records))
+    scores = json.loads(score_without_java(RIGHT, "--baseline", "b.json", "--json").stdout)
+    expected = {"baseline": 20 / 3, "gain": 10 / 3, "low": 0, "high": 10}
+    assert scores["comparison"]["CIDEr"] == pytest.approx(expected)
+    assert "+3.333 (+0.000 to +10.000)" in score_without_java(RIGHT, "--baseline", "b.json").stdout
+    refused = score_without_java(RIGHT[:2], "--baseline", "b.json", "--subset", exit_code=1)
+    assert "has c.jpg" in refused.stderr
+
+
 def test_one_photo_is_refused():
     with pytest.raises(KgcapError, match="always 0"):
         Scorer([["a dog"]])

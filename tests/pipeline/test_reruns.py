@@ -230,3 +230,26 @@ def test_chinese_reruns_no_features_and_its_study_leaves_the_project_as_it_was(
     assert printed.count("Running stage 'train-xe'") == 3 and "Running stage 'feat" not in printed
     assert "units-rnn-char-2" in install.run(folder, "dvc", "exp", "list")
     assert (folder / "params.yaml").read_bytes() == before and not install.stale_stages(folder)
+
+
+def test_the_ablation_and_the_lambda_curve_share_their_runs(
+    install, folder, kgcap, monkeypatch, capfd
+):
+    set_params(folder, {"scst.epochs": 0})
+    monkeypatch.setenv("PATH", str(install.prefix / "bin"), prepend=os.pathsep)
+    monkeypatch.chdir(folder)
+    before = paths.PARAMS.read_bytes()
+    rows = json.loads(kgcap("study", "lambda", "--value", "30", "--seeds", "2", "--json").stdout)
+    assert [(row["lambda"], row["seeds"]) for row in rows] == [("0", 2), ("30", 2)]
+    assert rows[1]["gain"]["gain"] == pytest.approx(rows[1]["CIDEr"] - rows[0]["CIDEr"])
+    assert rows[1]["gain"]["low"] < rows[1]["gain"]["high"]
+    assert "lambda-30-seed-1" in install.run(folder, "dvc", "exp", "list")
+    capfd.readouterr()
+
+    assert "both, whole sentence" in kgcap("study", "ablation").stdout
+    ablation = {row["ablation"]: row for row in read_json(paths.study("ablation"))}
+    assert ablation["both"]["CIDEr"] == read_json(folder / "results/test/xe-scores.json")["CIDEr"]
+    printed = capfd.readouterr().err
+    assert printed.count("Running stage 'train-xe'") == 3 and "Running stage 'feat" not in printed
+    assert all(paths.study(name).with_suffix(".svg").exists() for name in ("ablation", "lambda"))
+    assert paths.PARAMS.read_bytes() == before
