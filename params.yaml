@@ -34,8 +34,8 @@ embed:
   words: 3000000  # word2vec reads the training captions, or a sample of them, until it has seen so many.
 
 features:
-  backend: "hub"  # hub, detectron2, or classifier: the whole photo as one region.
-  detector: "facebook/detr-resnet-50"  # A DETR or timm classifier, on the hub or in a folder; or a detectron2 name or config.
+  backend: "hub"  # hub; detectron2; classifier, the whole photo as one region; or grid, its cells.
+  detector: "facebook/detr-resnet-50"  # A DETR or timm classifier, by hub name or folder; a detectron2 name or config; or null.
   detector_size: 224  # The side of the square that the detector sees.
   detectron2:
     weights: null  # A checkpoint; null takes the model zoo's, or the one that the config names.
@@ -62,6 +62,7 @@ model:
   word_attention: "prefix"  # The LSTM's: prefix (the words so far), sentence (the whole reference) or none.
   max_length: 16  # Captions are cut off after this many words...
   max_characters: 32  # ...or a character model's after this many characters.
+  length_penalty: 0.0  # Beam search divides log probability by length to this power; more gives longer captions.
 
 xe:
   epochs: 20  # At most.
@@ -72,12 +73,15 @@ xe:
   decay_every: 5  # ...after each so many epochs.
   patience: 5  # Stop after this many epochs without a better validation score.
   monitor: "CIDEr"  # The validation score that picks the best epoch: Bleu_4 or CIDEr.
+  averaging: 0.0  # Validate and keep a moving average of the weights, over about so many epochs; 0 does not.
 
 scst:
   epochs: 3  # 0 leaves SCST out.
   batch_size: 16  # Photos an update.
   samples: 5  # Captions sampled for each photo.
   learning_rate: 0.0001  # Adam's, throughout.
+  baseline: "greedy"  # What a sample must beat: the greedy caption, or the mean of its photo's other samples.
+  averaging: 0.0  # As in xe.
 
 validation:
   beam_size: 3  # For the validation captions after each epoch.

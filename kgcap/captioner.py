@@ -100,11 +100,10 @@ class Captioner:
         loaded = zip(sources, prefetch(self._load, sources, ahead=size), strict=True)
         with progress_bar("captioning", len(sources), "photo") as progress:
             while batch := list(islice(loaded, size)):
-                network.output.knowledge_weight = weight
                 decoded = []
                 if readable := [squares for _, squares in batch if isinstance(squares, dict)]:
                     regions = self._extractor(as_batch(readable))
-                    decoded = list(self._decoder(regions, beam_size, n_best, explain))
+                    decoded = list(self._decoder(regions, beam_size, n_best, weight, explain))
                 for source, squares in batch:
                     if isinstance(squares, dict):
                         yield Result(source, *decoded.pop(0))
@@ -133,7 +132,7 @@ def _expanded(photos: Photos) -> Iterator[Source]:
 
 def _detectron2_files(settings: Mapping[str, Any]) -> list[str]:
     """Its checkpoints are pickles, and its configs may name one, or hold Python."""
-    if settings["backend"] in ("hub", "classifier"):
+    if settings["backend"] in ("hub", "grid", "classifier"):
         return []
     config = settings["detector"]
     is_in_zoo = not Path(config).exists() and ".." not in config and not Path(config).is_absolute()

@@ -64,12 +64,12 @@ def replacing(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch)
 
 
-def check_format(path: Path, kind: str, found: object, supported: int) -> None:
+def check_format(path: Path, kind: str, found: object, latest: int) -> None:
     """Refuse a stored file whose version stamp this release does not know."""
     if found is None:
         raise KgcapError(f"{path} is not a kgcap {kind}: it has no format version.")
-    if found != supported:
+    if found not in range(1, latest + 1):
         raise KgcapError(
-            f"{path} is a {kind} of format {found}, and this kgcap reads format {supported}. "
+            f"{path} is a {kind} of format {found}, and this kgcap reads up to {latest}. "
             "Upgrade kgcap."
         )

@@ -4,6 +4,7 @@ Users' files rely on these defaults, so none changes within a format version: ch
 """
 
 import difflib
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -124,10 +125,10 @@ class Imported(Section):
 
 
 class Features(Section):
-    backend: Literal["hub", "detectron2", "classifier"] = "hub"
-    """hub, detectron2, or classifier: the whole photo as one region."""
-    detector: str = "facebook/detr-resnet-50"
-    """A DETR or timm classifier, on the hub or in a folder; or a detectron2 name or config."""
+    backend: Literal["hub", "detectron2", "classifier", "grid"] = "hub"
+    """hub; detectron2; classifier, the whole photo as one region; or grid, its cells."""
+    detector: str | None = "facebook/detr-resnet-50"
+    """A DETR or timm classifier, by hub name or folder; a detectron2 name or config; or null."""
     detector_size: int = Field(default=256, ge=32)
     """The side of the square that the detector sees."""
     detectron2: Detectron2 = Detectron2()
@@ -149,6 +150,10 @@ class Features(Section):
             raise ValueError("detectron2.weights and .classes need 'backend: detectron2'.")
         if self.backend == "classifier" and self.regions != 1:
             raise ValueError("'backend: classifier' needs 'regions: 1'.")
+        if self.backend == "grid" and not (self.encoder and math.sqrt(self.regions).is_integer()):
+            raise ValueError("'backend: grid' needs an encoder, and a square number of regions.")
+        if not self.detector and self.backend != "grid":
+            raise ValueError("detector can be null only with 'backend: grid'.")
         return self
 
 
@@ -174,6 +179,8 @@ class Model(Section):
     """Captions are cut off after this many words..."""
     max_characters: PositiveInt = 32
     """...or a character model's after this many characters."""
+    length_penalty: NonNegativeFloat = 0.0
+    """Beam search divides log probability by length to this power; more gives longer captions."""
 
 
 class Xe(Section):
@@ -193,6 +200,8 @@ class Xe(Section):
     """Stop after this many epochs without a better validation score."""
     monitor: Literal["Bleu_4", "CIDEr"] = "CIDEr"
     """The validation score that picks the best epoch: Bleu_4 or CIDEr."""
+    averaging: NonNegativeFloat = 0.0
+    """Validate and keep a moving average of the weights, over about so many epochs; 0 does not."""
 
 
 class Scst(Section):
@@ -204,6 +213,16 @@ class Scst(Section):
     """Captions sampled for each photo."""
     learning_rate: PositiveFloat = 1e-4
     """Adam's, throughout."""
+    baseline: Literal["greedy", "others"] = "greedy"
+    """What a sample must beat: the greedy caption, or the mean of its photo's other samples."""
+    averaging: NonNegativeFloat = 0.0
+    """As in xe."""
+
+    @model_validator(mode="after")
+    def _require_other_samples(self) -> Self:
+        if self.baseline == "others" and self.samples < 2:
+            raise ValueError("'baseline: others' needs 2 samples or more.")
+        return self
 
 
 class Validation(Section):
@@ -263,6 +282,8 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _require_knowledge(self) -> Self:
+        if self.knowledge_weight and not self.features.detector:
+            raise ValueError("lambda is above 0, so features.detector must name a DETR.")
         if self.knowledge_weight and not self.knowledge.source:
             raise ValueError("lambda is above 0, so knowledge.source must name a ConceptNet file.")
         return self

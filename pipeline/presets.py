@@ -69,6 +69,25 @@ PRESETS: dict[str, dict[str, Any]] = {
         "xe": {"epochs": 20, "batch_size": 8, "learning_rate": 2e-3},
         "scst": {"epochs": 3, "batch_size": 16},
     },
+    # Chosen on Flickr8k's validation split.
+    "best": {
+        "lambda": 0.0,
+        "data": {"captions": "data/captions.csv", "images": "data/images"},
+        "features": {
+            "backend": "grid",
+            "detector": None,
+            "encoder": "google/siglip2-base-patch16-224",
+        },
+        "model": {"width": 384, "dropout": 0.4, "max_length": 20, "length_penalty": 0.7},
+        "xe": {
+            "epochs": 9,
+            "learning_rate": 2e-3,
+            "decay": 0.75,
+            "decay_every": 1,
+            "averaging": 0.5,
+        },
+        "scst": {"epochs": 16, "learning_rate": 3e-4, "baseline": "others", "averaging": 0.5},
+    },
     "flickr8k": {
         **_FLICKR8K,
         "data": {

@@ -17,7 +17,8 @@ from kgcap.models.folder import TrainedModel
 from kgcap.text.corpus import Corpus, tokens_origin
 from kgcap.training.checkpoint import Figures
 from kgcap.training.examples import Examples
-from kgcap.training.loop import Phase, Schedule, Training
+from kgcap.training.loop import Phase, Training
+from kgcap.training.schedule import Schedule
 from kgcap.training.updates import Speedups
 from kgcap.training.validation import validation_scores
 

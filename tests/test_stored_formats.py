@@ -1,4 +1,4 @@
-"""Format 1 of what users store, written out by hand. Every later release must open these."""
+"""Each format of what users store, written out by hand. Every later release must open these."""
 
 import json
 
@@ -129,3 +129,17 @@ def test_every_key_of_params_yaml_is_read_and_keeps_its_default(tmp_path):
     (tmp_path / "least.yaml").write_text(least)
     (tmp_path / "every.yaml").write_text(every)
     assert load_params(tmp_path / "every.yaml") == load_params(tmp_path / "least.yaml")
+
+
+def test_a_model_of_format_2(tmp_path):
+    write_model(tmp_path)
+    description = json.loads((tmp_path / "model.json").read_text())
+    description["network"]["length_penalty"] = 0.7
+    description["format_version"] = 2
+    description["digests"] = {
+        "weights.safetensors": "b5a4ffa7d4b54dc6",
+        "vocabulary.json": "b9213939ed4649e7",
+        "knowledge.json": "c9bd8f664d79c899",
+    }
+    (tmp_path / "model.json").write_text(json.dumps(description))
+    assert TrainedModel.load(tmp_path, CPU).network.config.length_penalty == 0.7

@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = {"cpu": 384, "cuda": 3072}
 
 
 def beam_search(model: CaptionModel, memory: Memory, beam_size: int) -> Tensor:
-    """Each photo's likeliest finished caption, else its best unfinished: [photos, max_length]."""
+    """Each photo's best finished caption, else its best unfinished: [photos, max_length]."""
     return n_best(model, memory, beam_size, 1)[0][:, 0]
 
 
@@ -27,11 +27,15 @@ def n_best(model: CaptionModel, memory: Memory, beam_size: int, n: int) -> tuple
     best = torch.full((count, n, model.max_length), PAD, device=device)
     best_scores = memory[0].new_full((count, n), -torch.inf)
 
-    def keep_best(beams: Tensor, scores: Tensor, rank: Callable[[Tensor], Tensor]) -> None:
+    def keep_best(beams: Tensor, scores: Tensor, rank: Callable[[Tensor, Tensor], Tensor]) -> None:
+        beams = torch.cat([best[photos], beams], 1)
         scores = torch.cat([best_scores[photos], scores], 1)
-        kept = rank(scores).argsort(dim=1, descending=True, stable=True)[:, :n]
-        best[photos] = torch.cat([best[photos], beams], 1).take_along_dim(kept[..., None], 1)
+        kept = rank(beams, scores).argsort(dim=1, descending=True, stable=True)[:, :n]
+        best[photos] = beams.take_along_dim(kept[..., None], 1)
         best_scores[photos] = scores.gather(1, kept)
+
+    def merit(captions: Tensor, scores: Tensor) -> Tensor:
+        return scores / (captions != PAD).sum(-1) ** model.config.length_penalty
 
     photos = torch.arange(count, device=device)
     beams, scores = best[:, :1].clone(), best_scores.new_zeros(count, 1)
@@ -47,13 +51,14 @@ def n_best(model: CaptionModel, memory: Memory, beam_size: int, n: int) -> tuple
         beams = beams.take_along_dim(parents[..., None], 1)
         beams[..., position] = words
 
-        keep_best(beams, scores.masked_fill(words != END, -torch.inf), rank=lambda score: score)
+        keep_best(beams, scores.masked_fill(words != END, -torch.inf), rank=merit)
         scores = scores.masked_fill(words == END, -torch.inf)
 
         rows = torch.arange(len(photos), device=device)[:, None] * width + parents
         if shapes_may_vary(photos):
-            # Scores only fall, so a beam that is behind a finished caption stays behind.
-            going = scores.amax(1) > best_scores[photos, -1]
+            # Scores only fall, so a beam can do no better than keep its score to the length limit.
+            hope = scores.amax(1) / model.max_length**model.config.length_penalty
+            going = hope > merit(best[photos, -1], best_scores[photos, -1])
             if not going.any():
                 return best, best_scores
             photos, beams, scores, words, rows = (
@@ -61,7 +66,8 @@ def n_best(model: CaptionModel, memory: Memory, beam_size: int, n: int) -> tuple
             )
         state = select_rows(state, rows.flatten())
 
-    keep_best(beams, scores, rank=torch.isfinite)  # Unfinished beams take only the empty places.
+    # Unfinished beams take only the empty places.
+    keep_best(beams, scores, rank=lambda _, scores: scores.isfinite())
     return best, best_scores
 
 

@@ -12,7 +12,7 @@ from kgcap.decoding.explanation import Explanation, explain_words
 from kgcap.errors import KgcapError, some
 from kgcap.knowledge.prior import WordPrior
 from kgcap.models.folder import TrainedModel
-from kgcap.text.joining import join_tokens
+from kgcap.text.joining import caption_text
 from kgcap.vision.regions import Regions
 
 
@@ -40,7 +40,7 @@ class Decoder:
 
     @torch.no_grad()
     def __call__(
-        self, regions: Regions, beam_size: int, n: int, explain: bool
+        self, regions: Regions, beam_size: int, n: int, knowledge_weight: float, explain: bool
     ) -> Iterator[Decoded]:
         model, network = self._model, self._model.network
         objects = [
@@ -51,14 +51,11 @@ class Decoder:
         # Rounded as in a features file, so that a photo gets the caption that `evaluate` gave it.
         features = regions.features.to(device, torch.float16)
         prior = torch.from_numpy(np.stack(list(map(self._prior, objects)))).to(device)
-        found = (
-            part.tolist() for part in n_best(network, network.encode(features, prior), beam_size, n)
-        )
+        memory = network.encode(features, prior, knowledge_weight)
+        found = (part.tolist() for part in n_best(network, memory, beam_size, n))
         for photo, (captions, scores) in enumerate(zip(*found, strict=True)):
             candidates = [
-                Candidate(
-                    join_tokens(model.vocabulary.decode(ids), model.vocabulary.language), score
-                )
+                Candidate(caption_text(ids, model.vocabulary), score)
                 for ids, score in zip(captions, scores, strict=True)
                 if score != -math.inf
             ]
@@ -67,9 +64,9 @@ class Decoder:
                 own = (features[photo, None], prior[photo, None], objects[photo], captions[0])
                 explanation = Explanation(
                     candidates[0].caption,
-                    list(explain_words(model, *own)),
+                    list(explain_words(model, *own, knowledge_weight)),
                     objects[photo],
                     regions.boxes[photo].tolist(),
-                    network.output.knowledge_weight,
+                    knowledge_weight,
                 )
             yield Decoded(candidates, explanation)

@@ -38,11 +38,16 @@ class Explanation:
 
 @torch.no_grad()
 def explain_words(
-    model: TrainedModel, features: Tensor, prior: Tensor, objects: list[str], ids: list[int]
+    model: TrainedModel,
+    features: Tensor,
+    prior: Tensor,
+    objects: list[str],
+    ids: list[int],
+    knowledge_weight: float,
 ) -> Iterator[ExplainedWord]:
     """Replay one photo's caption, from its features [1, regions, width] and p_k [1, tokens]."""
     network, photo = model.network, torch.zeros(1, dtype=torch.long, device=features.device)
-    memory, boosts = network.encode(features, prior), network.output.knowledge_weight * prior[0]
+    memory, boosts = network.encode(features, prior, knowledge_weight), knowledge_weight * prior[0]
     state, read = network.start(memory, photo), photo.new_tensor([START, *ids])
     for position, chosen in enumerate(before_end(ids), 1):
         (logits,), after = network.step(memory, photo, state, read[position - 1 : position])

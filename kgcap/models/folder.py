@@ -15,7 +15,7 @@ from kgcap.models.architectures import build_model
 from kgcap.models.interface import CaptionModel, ModelConfig
 from kgcap.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 has no digests, and no length penalty.
 _FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")
 
 

@@ -32,6 +32,8 @@ class ModelConfig:
     """The first paper's lambda."""
     max_length: int
     """The most tokens in a caption, counting the end token if it gets one."""
+    length_penalty: float = 0.0
+    """Beam search ranks a caption by its log probability over its length to this power."""
 
 
 class CaptionModel(nn.Module, ABC):
@@ -57,8 +59,11 @@ class CaptionModel(nn.Module, ABC):
             setattr(self, name, torch.compile(getattr(self, name), fullgraph=True, dynamic=True))
 
     @abstractmethod
-    def encode(self, features: Tensor, prior: Tensor) -> Memory:
-        """Take in features [photos, regions, width] and p_k [photos, vocabulary]."""
+    def encode(self, features: Tensor, prior: Tensor, weight: float | None = None) -> Memory:
+        """Take in features [photos, regions, width] and p_k [photos, vocabulary].
+
+        `weight` stands in for the lambda that the model was trained with.
+        """
 
     @abstractmethod
     def start(self, memory: Memory, photos: Tensor) -> State:

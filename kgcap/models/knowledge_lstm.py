@@ -44,9 +44,14 @@ class KnowledgeLstm(CaptionModel):
         super().start_from(embeddings, word_weights, counts)
         self.word_weights.copy_(word_weights)
 
-    def encode(self, features: Tensor, prior: Tensor) -> Memory:
+    def encode(self, features: Tensor, prior: Tensor, weight: float | None = None) -> Memory:
         v = self.dropout(self.project_regions(standardised(features, prior.dtype)).relu())
-        return v, self.attend_regions(v).mul_(2), self.output.boosts(prior), features.any(-1)
+        return (
+            v,
+            self.attend_regions(v).mul_(2),
+            self.output.boosts(prior, weight),
+            features.any(-1),
+        )
 
     def start(self, memory: Memory, photos: Tensor) -> State:
         v, _, boosts, is_region = memory

@@ -39,7 +39,7 @@ class Output(Linear):
 
     def __init__(self, width: int, tokens: int, knowledge_weight: float) -> None:
         super().__init__(width, tokens)
-        self.knowledge_weight = knowledge_weight
+        self._knowledge_weight = knowledge_weight
         forbidden = torch.zeros(tokens).index_fill(0, torch.tensor([PAD, START, UNK]), -torch.inf)
         self.register_buffer("forbidden", forbidden, persistent=False)
 
@@ -48,9 +48,9 @@ class Output(Linear):
         smoothed = counts[: self.out_features] + 1
         self.bias.copy_((smoothed / smoothed.sum()).log())
 
-    def boosts(self, prior: Tensor) -> Tensor:
+    def boosts(self, prior: Tensor, weight: float | None) -> Tensor:
         """lambda * p_k for each photo, and -inf for the tokens that no caption may hold."""
-        return self.knowledge_weight * prior + self.forbidden
+        return (self._knowledge_weight if weight is None else weight) * prior + self.forbidden
 
     def logits(self, h: Tensor, boosts: Tensor, photos: Tensor) -> Tensor:
         return self(h).to(boosts.dtype).add_(boosts.index_select(0, photos))

@@ -29,10 +29,10 @@ class MultimodalRnn(CaptionModel):
         self.output = Output(width, config.vocabulary_size, config.knowledge_weight)  # Equation 3.
         self.dropout = Dropout(config.dropout)
 
-    def encode(self, features: Tensor, prior: Tensor) -> Memory:
+    def encode(self, features: Tensor, prior: Tensor, weight: float | None = None) -> Memory:
         regions = standardised(features, prior.dtype)  # VGG gives just one.
         photo = _PHOTO_SCALE * mean_region(regions, features.any(-1))
-        return self.dropout(self.image(photo)), self.output.boosts(prior)  # Equation 1.
+        return self.dropout(self.image(photo)), self.output.boosts(prior, weight)  # Equation 1.
 
     def start(self, memory: Memory, photos: Tensor) -> State:
         b_v, boosts = memory

@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterable
 
 from kgcap.text.scripts import has_chinese
-from kgcap.text.vocabulary import Language
+from kgcap.text.vocabulary import Language, Vocabulary
 
 BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _WRITTEN = {token: bracket for bracket, token in BRACKETS.items()}
+
+
+def caption_text(ids: Iterable[int], vocabulary: Vocabulary) -> str:
+    return join_tokens(vocabulary.decode(ids), vocabulary.language)
 
 
 def join_tokens(tokens: Iterable[str], language: Language) -> str:

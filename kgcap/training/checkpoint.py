@@ -27,6 +27,8 @@ class Progress:
     history: list[Figures] = field(default_factory=list)
     """Of each finished epoch."""
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    average: dict[str, Tensor] = field(default_factory=dict)
+    """Of the weights, if one is kept."""
     updates: int = 0
     """Of the epoch that is under way."""
     totals: dict[str, Tensor] = field(default_factory=dict)

@@ -3,9 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ from kgcap.models.interface import CaptionModel
 from kgcap.progress import progress_bar
 from kgcap.training.checkpoint import Figures, Progress, load_checkpoint, save_checkpoint
 from kgcap.training.examples import Examples
-from kgcap.training.updates import Objective, Optimizer, Speedups, Updater
+from kgcap.training.schedule import Schedule
+from kgcap.training.updates import Objective, Speedups, Updater
 
 log = logging.getLogger(__name__)
 _UPDATES_BETWEEN_READS = {"cpu": 1, "cuda": 10}  # Reading a figure waits for the device.
@@ -29,35 +29,6 @@ class Phase(NamedTuple):
     title: str
     objective: Objective
     has_dropout: bool
-
-
-@dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    batch_size: int
-    """Photos an update, over all ranks."""
-    learning_rate: float
-    decay: float = 1.0
-    decay_every: int = 1
-    seed: int = 0
-    """Of the photos' order, which every rank must draw alike."""
-    optimizer: Optimizer = "adam"
-    monitor: str = "CIDEr"
-    patience: int | None = None
-    """Epochs without a better `monitor`, after which training stops."""
-
-    def rate(self, epoch: int) -> float:
-        return self.learning_rate * self.decay ** ((epoch - 1) // self.decay_every)
-
-    def best_epoch(self, history: Sequence[Figures]) -> int:
-        scores = [figures[f"val_{self.monitor}"] for figures in history]
-        return scores.index(max(scores)) + 1
-
-    def is_over(self, history: Sequence[Figures]) -> bool:
-        done = len(history)
-        return done == self.epochs or (
-            done > 0 and done - self.best_epoch(history) == self.patience
-        )
 
 
 class Training:
@@ -72,10 +43,13 @@ class Training:
         checkpoint: Path,
     ) -> None:
         self._phase, self._schedule, self._checkpoint = phase, schedule, checkpoint
+        self._judged = deepcopy(model) if schedule.averaging else model
         settings = (schedule.learning_rate, speedups, schedule.optimizer)
         self._updater = Updater(model, phase.objective, *settings)
         resumes = checkpoint.exists()
         self._progress = load_checkpoint(checkpoint, self._updater) if resumes else Progress()
+        if self._progress.average:
+            self._judged.load_state_dict(self._progress.average)
         self._saved_at = time.monotonic()
 
     def run(
@@ -91,10 +65,10 @@ class Training:
         while not schedule.is_over(history):
             epoch = len(history) + 1
             figures = self._finish_epoch(epoch, examples) | {"learning_rate": schedule.rate(epoch)}
-            figures |= {f"val_{name}": score for name, score in validate(model).items()}
+            figures |= {f"val_{name}": score for name, score in validate(self._judged).items()}
             history.append(figures)
             if schedule.best_epoch(history) == epoch:
-                self._progress.best_weights = deepcopy(model.state_dict())
+                self._progress.best_weights = deepcopy(self._judged.state_dict())
             self._progress.updates, self._progress.totals = 0, {}
             self._save()
             record(epoch, figures)
@@ -115,6 +89,8 @@ class Training:
                 figures = updater(*batch)
                 progress.totals = {k: progress.totals.get(k, 0) + v for k, v in figures.items()}
                 progress.updates += 1
+                if schedule.averaging:
+                    self._average(epoch, len(order))
                 bar.update()
                 release_gaps()
                 if progress.updates % _UPDATES_BETWEEN_READS[updater.device.type] == 0:
@@ -125,6 +101,15 @@ class Training:
                         self._save()
         self._check_weights()
         return self._means()
+
+    @torch.no_grad()
+    def _average(self, epoch: int, updates_an_epoch: int) -> None:
+        """A plain mean, until there have been as many updates as the average spans."""
+        so_far = (epoch - 1) * updates_an_epoch + self._progress.updates
+        span = min(so_far, max(1, self._schedule.averaging * updates_an_epoch))
+        pairs = zip(self._judged.parameters(), self._updater.model.parameters(), strict=True)
+        for mean, weight in pairs:
+            mean.lerp_(weight, 1 / span)
 
     def _means(self) -> Figures:
         totals, updates = self._progress.totals, self._progress.updates
@@ -147,5 +132,7 @@ class Training:
         )
 
     def _save(self) -> None:
+        if self._schedule.averaging:
+            self._progress.average = self._judged.state_dict()
         save_checkpoint(self._checkpoint, self._updater, self._progress)
         self._saved_at = time.monotonic()

@@ -14,7 +14,7 @@ from kgcap.metrics.bootstrap import intervals
 from kgcap.metrics.predictions import write_predictions
 from kgcap.metrics.scores import Scorer, format_scores
 from kgcap.models.folder import TrainedModel
-from kgcap.text.joining import join_tokens
+from kgcap.text.joining import caption_text
 from kgcap.text.languages import check_language
 
 from .. import paths
@@ -59,5 +59,4 @@ def _caption_test_photos(model: TrainedModel, photos: list[Photo], beam_size: in
         if inputs.regions.names != [photo.name for photo in photos]:
             raise MixedRuns("The test features and captions are of different photos")
         captions = caption_all(model.network, inputs, beam_size)
-    vocabulary = model.vocabulary
-    return [join_tokens(vocabulary.decode(ids), vocabulary.language) for ids in captions]
+    return [caption_text(ids, model.vocabulary) for ids in captions]

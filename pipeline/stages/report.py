@@ -66,7 +66,7 @@ def run(params: Params) -> None:
         intervals=statistics["intervals"],
         charts=_charts(phases),
         examples=examples,
-        explanations=[(first, _explain(model, first.row)) for first, *_ in examples.values()],
+        explanations=_explained(model, [first for first, *_ in examples.values()]),
         **_health(model, captions, shipped, train, test),
     )
     log.info("The report is in %s", paths.REPORT)
@@ -83,10 +83,14 @@ def _best_typical_and_worst(examples: list[_Example]) -> dict[str, list[_Example
     }
 
 
-def _explain(model: TrainedModel, row: int) -> Explanation | None:
+def _explained(
+    model: TrainedModel, examples: list[_Example]
+) -> list[tuple[_Example, Explanation | None]]:
     with RegionFile(paths.features("test")) as file:
-        decode = Decoder(model, file.class_names)
-        return next(decode(file.regions([row]), model.beam_size, 1, explain=True)).explanation
+        decode, regions = Decoder(model, file.class_names), file.regions([e.row for e in examples])
+    weight = model.network.config.knowledge_weight
+    decoded = decode(regions, model.beam_size, 1, weight, explain=True)
+    return [(example, d.explanation) for example, d in zip(examples, decoded, strict=True)]
 
 
 def _charts(phases: list[str]) -> dict[str, str]:

@@ -6,8 +6,8 @@ from kgcap import ranks
 from kgcap.devices import pick_device
 from kgcap.files import replacing
 from kgcap.models.folder import TrainedModel
-from kgcap.training.loop import Schedule
 from kgcap.training.reward import CiderReward
+from kgcap.training.schedule import Schedule
 from kgcap.training.scst import scst_phase
 
 from .. import paths
@@ -28,5 +28,5 @@ def _train(params: Params) -> None:
     torch.manual_seed(params.seed + ranks.rank())
     scst, model = params.scst, TrainedModel.load(paths.model("xe"), pick_device())
     reward = CiderReward.load(paths.NGRAM_WEIGHTS, model.vocabulary.origin).to(pick_device())
-    schedule = Schedule(scst.epochs, scst.batch_size, scst.learning_rate, seed=params.seed)
-    train(model, scst_phase(model.network, reward, scst.samples), schedule, params)
+    schedule = Schedule(seed=params.seed, **scst.model_dump(exclude={"samples", "baseline"}))
+    train(model, scst_phase(model.network, reward, scst.samples, scst.baseline), schedule, params)

@@ -12,7 +12,7 @@ from kgcap.models.folder import TrainedModel
 from kgcap.models.interface import CaptionModel, ModelConfig
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import Vocabulary
-from kgcap.training.loop import Schedule
+from kgcap.training.schedule import Schedule
 from kgcap.training.xe import xe_phase
 from kgcap.vision.store import RegionFile
 

@@ -45,10 +45,10 @@ def test_beam_one_equals_greedy(seed, architecture):
 
 @seeds
 @architectures
-def test_a_wide_beam_equals_exhaustive_search(seed, architecture):
-    model = tiny_model(
-        seed, architecture=architecture, vocabulary_size=FIRST_WORD + 3, max_length=4
-    )
+@pytest.mark.parametrize("penalty", [0, 0.7, 2])
+def test_a_wide_beam_equals_exhaustive_search(seed, architecture, penalty):
+    sizes = {"vocabulary_size": FIRST_WORD + 3, "max_length": 4}
+    model = tiny_model(seed, architecture=architecture, length_penalty=penalty, **sizes)
     model.output.weight.data *= 3  # Sharper, or the shortest caption would nearly always win.
     memory = model.encode(*random_photos(model, 6))
     words = range(FIRST_WORD, model.vocabulary_size)
@@ -56,7 +56,9 @@ def test_a_wide_beam_equals_exhaustive_search(seed, architecture):
     four, their_scores = n_best(model, memory, 200, 4)
     for photo, found in enumerate(beam_search(model, memory, 200).tolist()):
         scores = [log_probability(model, memory, photo, caption) for caption in every]
-        best = sorted(zip(scores, every, strict=True), reverse=True)[:4]
+        best = sorted(zip(scores, every, strict=True), key=lambda p: -p[0] / len(p[1]) ** penalty)[
+            :4
+        ]
         assert found == padded(model, best[0][1])
         assert four[photo].tolist() == [padded(model, caption) for _, caption in best]
         assert their_scores[photo].tolist() == pytest.approx([score for score, _ in best])
@@ -91,7 +93,7 @@ def test_if_no_beam_ends_the_best_unfinished_is_given_and_holds_only_words():
 
 @seeds
 def test_the_gpus_static_shapes_give_the_same_captions(seed, monkeypatch):
-    model = tiny_model(seed)
+    model = tiny_model(seed, length_penalty=seed / 4)
     memory, photos = model.encode(*random_photos(model, 20)), torch.arange(20)
 
     def decode():

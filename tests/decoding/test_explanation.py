@@ -17,7 +17,8 @@ PRIOR = torch.from_numpy(WordPrior(KNOWLEDGE, VOCABULARY)(OBJECTS))[None].double
 def explained(network):
     features, _ = random_photos(network, 1)
     model = TrainedModel(network, VOCABULARY, KNOWLEDGE, {}, {}, 3)
-    return features, list(explain_words(model, features, PRIOR, OBJECTS, CAPTION))
+    weight = network.config.knowledge_weight
+    return features, list(explain_words(model, features, PRIOR, OBJECTS, CAPTION, weight))
 
 
 @architectures

@@ -38,6 +38,10 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
         (LEAST + "text: {unit: char}", "can be char only if text.language is zh"),
         (LEAST + "text: {language: zh}\nevaluate: {tokenizer: ptb}", "ptb only if text.language"),
         (LEAST + "features: {backend: classifier}", "needs 'regions: 1'"),
+        (LEAST + "features: {backend: grid, regions: 10}", "a square number of regions"),
+        (LEAST + "features: {backend: grid, detector: null}", "features.detector must name"),
+        (LEAST + "features: {detector: null}", "null only with 'backend: grid'"),
+        (LEAST + "scst: {baseline: others, samples: 1}", "needs 2 samples"),
         (LEAST + "format_version: 2", "format_version: "),
         (LEAST + "seed: 1\nseed: 2", "duplicate key"),
         ("data: {captions: c, images: i}", "knowledge.source must name"),
@@ -81,6 +85,8 @@ def test_a_stage_declares_every_parameter_that_it_reads(stage):
     definition = YAML(typ="safe").load(CHECKOUT / "dvc.yaml")["stages"][stage]
     declared = definition.get("do", definition).get("params", [])
     source = (PIPELINE / "stages" / f"{stage.replace('-', '_')}.py").read_text()
+    if "from ..training import" in source:
+        source += (PIPELINE / "training.py").read_text()
     keys = re.findall(
         r"\bparams\.([\w.]+)", source.replace("params.knowledge_weight", "params.lambda")
     )

@@ -8,10 +8,11 @@ from torch.testing import assert_close
 
 from kgcap.errors import KgcapError
 from kgcap.training import loop
-from kgcap.training.loop import Schedule, Training
+from kgcap.training.loop import Training
 from kgcap.training.reward import CiderReward
+from kgcap.training.schedule import Schedule
 from kgcap.training.scst import scst_phase
-from kgcap.training.updates import Speedups
+from kgcap.training.updates import Speedups, Updater
 from kgcap.training.xe import xe_phase
 from support import examples_for, tiny_model
 
@@ -64,8 +65,9 @@ def test_early_stop_keeps_the_best_epochs_weights(tmp_path, patience, ran, kept)
 @pytest.mark.parametrize(
     ("title", "optimizer"), [("XE", "adam"), ("XE", "rmsprop"), ("SCST", "adam")]
 )
-def test_a_run_stopped_at_any_update_ends_as_an_unbroken_one(tmp_path, title, optimizer):
-    settings = {"title": title, "optimizer": optimizer, "patience": 2}
+@pytest.mark.parametrize("averaging", [0, 1.5])
+def test_a_run_stopped_at_any_update_ends_as_an_unbroken_one(tmp_path, title, optimizer, averaging):
+    settings = {"title": title, "optimizer": optimizer, "patience": 2, "averaging": averaging}
     unbroken = run(tmp_path / "unbroken.pt", **settings)
     for stop in range(1, 9):
         with pytest.raises(KeyboardInterrupt):
@@ -73,6 +75,22 @@ def test_a_run_stopped_at_any_update_ends_as_an_unbroken_one(tmp_path, title, op
         # No update is made twice, or this would be interrupted too.
         resumed = run(tmp_path / f"{stop}.pt", meddle=interrupt_at(10 - stop), **settings)
         assert_close(resumed, unbroken, rtol=0, atol=0)
+
+
+def test_the_weights_that_are_kept_are_the_moving_average(tmp_path, monkeypatch):
+    biases, update = [], Updater.__call__
+
+    def watched(updater, *batch):
+        figures = update(updater, *batch)
+        biases.append(updater.model.output.bias.detach().clone())
+        return figures
+
+    monkeypatch.setattr(Updater, "__call__", watched)
+    best, weights, _ = run(tmp_path / "c.pt", averaging=1.5)  # Of two updates an epoch.
+    expected = sum(biases[:3]) / 3
+    for bias in biases[3 : 2 * best["epoch"]]:
+        expected = (2 * expected + bias) / 3
+    assert_close(weights["output.bias"], expected)
 
 
 def test_a_gpus_checkpoint_goes_on_on_a_cpu(tmp_path, monkeypatch):

@@ -3,8 +3,8 @@ import torch
 from torch.testing import assert_close
 
 from kgcap.text.vocabulary import END, PAD, START, UNK
-from kgcap.training.loop import Schedule
 from kgcap.training.reward import CiderReward
+from kgcap.training.schedule import Schedule
 from kgcap.training.scst import scst_objective, scst_phase
 from kgcap.training.validation import validation_scores
 from kgcap.training.xe import xe_objective, xe_phase
@@ -44,7 +44,8 @@ def test_xe_learns_its_captions_on_its_schedule():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_scst_gradient_is_equation_18_over_the_drawn_tokens_only(seed):
+@pytest.mark.parametrize("baseline", ["greedy", "others"])
+def test_the_scst_gradient_is_equation_18_over_the_drawn_tokens_only(seed, baseline):
     model, seen = tiny_model(seed, max_length=3), {}
     memory = model.encode(*random_photos(model, 2))
 
@@ -52,14 +53,15 @@ def test_the_scst_gradient_is_equation_18_over_the_drawn_tokens_only(seed):
         seen.update(captions=captions, rewards=torch.randint(4, captions.shape[:2]).double())
         return seen["rewards"]
 
-    loss = scst_objective(model, reward, 40, memory, torch.ones(2, 1, 1))["loss"]
+    loss = scst_objective(model, reward, 40, memory, torch.ones(2, 1, 1), baseline)["loss"]
     assert set((seen["captions"] == END).any(-1).flatten().tolist()) == {True, False}
     expected = 0
     for photo, (captions, rewards) in enumerate(zip(*seen.values(), strict=True)):
-        for caption, earned in zip(captions[1:], rewards[1:], strict=True):
+        for caption, earned in zip(captions[-40:], rewards[-40:], strict=True):
             drawn = caption[caption != PAD].tolist()
             log_p = sum(stepwise_log_probabilities(model, memory, photo, drawn))
-            expected -= (earned - rewards[0]) * log_p / 80
+            rival = rewards[0] if baseline == "greedy" else (sum(rewards) - earned) / 39
+            expected -= (earned - rival) * log_p / 80
     parameters = list(model.parameters())
     assert_close(*(torch.autograd.grad(x, parameters, retain_graph=True) for x in (loss, expected)))
 

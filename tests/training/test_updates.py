@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from kgcap.training.loop import Schedule
 from kgcap.training.reward import CiderReward
+from kgcap.training.schedule import Schedule
 from kgcap.training.scst import scst_objective, scst_phase
 from kgcap.training.updates import Speedups, Updater
 from kgcap.training.validation import validation_scores
