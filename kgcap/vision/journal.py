@@ -3,6 +3,7 @@
 Beside each file is its journal, with a line for each batch that is safely in it.
 """
 
+import filecmp
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import Any
 
 import h5py
 
+from kgcap.files import replacing
 from kgcap.vision.regions import Regions
 from kgcap.vision.store import RegionFile, RegionWriter
 
@@ -54,6 +56,17 @@ class JournalledFile:
                 writer.write(own, batch)
                 # Each entry starts a new line, in case a full disk cut the last one short.
                 journal.write(f"\n{json.dumps([(row, self._digests[row]) for row in own])}\n")
+
+
+def share_room(saved: Path, twin: Path) -> None:
+    """If a whole file has the same bytes as another, make it a link to that one."""
+    if saved.samefile(twin) or not filecmp.cmp(saved, twin, shallow=False):
+        return
+    with RegionFile(twin) as file:
+        is_whole = len(_finished_rows(saved)) == len(file.names)
+    if is_whole:
+        with replacing(saved) as draft:
+            draft.hardlink_to(twin)
 
 
 def _finished_rows(path: Path) -> dict[int, str]:

@@ -8,6 +8,7 @@ from kgcap.files import write_json
 from kgcap.knowledge.prior import Knowledge, RelatedWord
 from kgcap.knowledge.retrieval import in_vocabulary, related_words
 from kgcap.text.vocabulary import Vocabulary
+from kgcap.vision.journal import share_room
 from kgcap.vision.store import RegionFile
 
 from .. import paths
@@ -32,6 +33,9 @@ def run(params: Params) -> None:
         write_json(paths.objects(split), objects)
         informed = sum(any(words[name] for name in found) for found in objects.values())
         log.info("%s: %d of %d photos call up words", split, informed, len(objects))
+        # By now DVC has put its own copy in place of the output, and the saved one is a second.
+        for saved in paths.SAVED_FEATURES.glob(f"{split}-*.h5"):
+            share_room(saved, paths.features(split))
 
 
 def _words_of(classes: list[str]) -> dict[str, list[RelatedWord]]:

@@ -88,6 +88,11 @@ def test_a_second_repro_runs_nothing(install, finished):
     assert install.stages_run(finished, "repro") == set()
 
 
+def test_features_are_on_the_disk_once(finished):
+    (saved,) = (finished / paths.SAVED_FEATURES).glob("train-*.h5")
+    assert saved.samefile(finished / paths.features("train"))
+
+
 def test_the_same_inputs_and_seed_give_the_same_bytes(finished, tiny_run):
     first, second = outputs(finished), outputs(tiny_run)
     assert first.keys() == second.keys() and "results/model/weights.safetensors" in first
