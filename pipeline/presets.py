@@ -80,10 +80,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         },
         "model": {"width": 384, "dropout": 0.4, "max_length": 20, "length_penalty": 0.7},
         "xe": {
-            "epochs": 9,
+            "epochs": 20,
             "learning_rate": 2e-3,
-            "decay": 0.75,
+            "decay": 0.85,
             "decay_every": 1,
+            "patience": 3,
             "averaging": 0.5,
         },
         "scst": {"epochs": 16, "learning_rate": 3e-4, "baseline": "others", "averaging": 0.5},

@@ -10,11 +10,11 @@ from kgcap.vision.listing import photos_in
 
 
 def with_file_names(photos: Sequence[Photo], folder: Path) -> list[Photo]:
-    """Give its path to a photo that is named without its extension or subfolder, if one fits."""
+    """Give its path to a photo named with backslashes, or without its extension or subfolder."""
     absent = {photo.name for photo in photos if not (folder / photo.name).is_file()}
     if not absent:
         return list(photos)
     names = [path.relative_to(folder).as_posix() for path in photos_in(folder)]
     lookup = PhotoLookup([Photo(name, name) for name in names])
-    found = {name: file.name for name in absent if (file := lookup.find(name))}
+    found = {name: file.name for name in absent if (file := lookup.find(name.replace("\\", "/")))}
     return [replace(photo, name=found.get(photo.name, photo.name)) for photo in photos]

@@ -8,12 +8,13 @@ from kgcap.metrics.java import has_java
 
 from .. import paths
 from ..datasets import announcement, lacking
-from ..links import link_files
+from ..links import checking, link_files
 from ..params import Params
 
 log = logging.getLogger(__name__)
 
 
+@checking()
 def run(params: Params) -> None:
     if params.evaluate.tokenizer == "ptb" and not has_java():
         raise KgcapError("evaluate.tokenizer is ptb, which needs Java. Install it, or use spacy.")

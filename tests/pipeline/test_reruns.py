@@ -195,6 +195,16 @@ def test_a_clone_pulls_all_the_work_from_a_remote(install, folder, tmp_path):
     assert install.stale_stages(tmp_path / "clone") == set()
 
 
+def test_a_check_that_failed_in_a_clone_runs_again(install, folder):
+    (folder / "vectors.txt").touch()
+    set_params(folder, {"embed.vectors": "vectors.txt"})
+    install.run(folder, "dvc", "repro", "check")
+    shutil.rmtree(folder / ".kgcap")
+    (folder / "vectors.txt").unlink()
+    for _ in range(2):
+        assert "change embed.vectors" in install.run(folder, "dvc", "repro", succeeds=False)
+
+
 def test_a_folder_of_photos_and_txt_files(install, finished, tmp_path):
     photos = shutil.copytree(finished / "data/demo/images", tmp_path / "photos")
     for photo in list(photos.iterdir()):
