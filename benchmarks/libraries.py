@@ -1,5 +1,7 @@
 """Each library's own way to do a step: pycocoevalcap, transformers, detectron2, conceptnet-lite."""
 
+import base64
+import csv
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -55,6 +57,35 @@ def features(work: Workload) -> Job:
     return partial(_one_at_a_time, work, regions)
 
 
+def grid(work: Workload) -> Job:
+    from transformers import AutoImageProcessor, SiglipVisionModel
+
+    processor = AutoImageProcessor.from_pretrained(w.GRID_ENCODER)
+    encoder = SiglipVisionModel.from_pretrained(w.GRID_ENCODER).to(work.device)
+
+    def regions(photo: Image.Image) -> tuple[Tensor, ...]:
+        patches, whole = encoder(**processor(photo, return_tensors="pt").to(work.device))[:2]
+        cells = torch.nn.functional.adaptive_avg_pool2d(patches[0].T.unflatten(1, (14, 14)), 6)
+        return (torch.cat([cells.flatten(1).T, whole.expand(w.REGIONS, -1)], 1),)
+
+    return partial(_one_at_a_time, work, regions)
+
+
+def importing(work: Workload) -> Job:
+    """Through the csv module, as the makers' own readers go."""
+    path = work.bottom_up_tsv()
+    csv.field_size_limit(2**30)
+
+    def job() -> None:
+        with path.open() as lines, h5py.File(work.scratch / "features.h5", "w") as file:
+            for key, _, _, count, *cells in csv.reader(lines, delimiter="\t"):
+                for name, cell in zip(("boxes", "features"), cells, strict=True):
+                    values = np.frombuffer(base64.b64decode(cell), np.float32)
+                    file[f"{key}_{name}"] = values.reshape(int(count), -1)
+
+    return job
+
+
 def detectron2(work: Workload) -> Job:
     from detectron2 import model_zoo
     from detectron2.engine import DefaultPredictor
@@ -91,5 +122,5 @@ def _one_at_a_time(work: Workload, regions: Callable[[Image.Image], tuple[Tensor
     with h5py.File(work.scratch / "features.h5", "w") as file:
         for path in work.photos:
             parts = regions(Image.open(path).convert("RGB"))
-            for key, part in zip(("features", "boxes", "classes", "scores"), parts, strict=True):
+            for key, part in zip(("features", "boxes", "classes", "scores"), parts, strict=False):
                 file[f"{path.name}/{key}"] = part.cpu().numpy()

@@ -70,7 +70,28 @@ def features(work: Workload) -> Job:
     from kgcap.vision.detr import Detr
 
     device, bfloat16 = torch.device(work.device), _speedups(work).bfloat16
-    return _extraction(work, Detr(w.DETECTOR, w.DETECTOR_SIZE, w.REGIONS, device, bfloat16), True)
+    detector = Detr(w.DETECTOR, w.DETECTOR_SIZE, w.REGIONS, device, bfloat16)
+    return _extraction(work, detector, w.ENCODER)
+
+
+def grid(work: Workload) -> Job:
+    from kgcap.vision.grid import Grid
+
+    return _extraction(work, Grid(w.REGIONS, w.ENCODER_SIZE, None), w.GRID_ENCODER)
+
+
+def importing(work: Workload) -> Job:
+    from kgcap.vision.importing import Importer
+    from kgcap.vision.store import write_regions
+
+    reuse_freed_memory()
+    files, names = [work.bottom_up_tsv()], [f"{n}.jpg" for n in range(w.IMPORTED_PHOTOS)]
+
+    def job() -> None:
+        regions = Importer(files, work.scratch, names).batches(w.REGIONS, 0)
+        write_regions(work.scratch / "features.h5", names, [""], {}, regions)
+
+    return job
 
 
 def detectron2(work: Workload) -> Job:
@@ -79,7 +100,7 @@ def detectron2(work: Workload) -> Job:
     files = (w.FASTER_RCNN, work.seeded_faster_rcnn(), None)
     sizes = (w.DETECTOR_SIZE, w.REGIONS, w.PROPOSALS)
     detector = FasterRcnn(*files, *sizes, torch.device(work.device), work.precision == "bfloat16")
-    return _extraction(work, detector, False)
+    return _extraction(work, detector, None)
 
 
 def conceptnet(work: Workload) -> Job:
@@ -111,14 +132,14 @@ def _reward(work: Workload) -> CiderReward:
     return CiderReward.from_corpus(corpus).to(torch.device(work.device))
 
 
-def _extraction(work: Workload, detector: Detector, pooled: bool) -> Job:
+def _extraction(work: Workload, detector: Detector, pooled_from: str | None) -> Job:
     from kgcap.vision.encoder import Encoder
     from kgcap.vision.extraction import Extractor, extract_regions
     from kgcap.vision.store import write_regions
 
     reuse_freed_memory()
     device, bfloat16 = torch.device(work.device), _speedups(work).bfloat16
-    encoder = Encoder(w.ENCODER, w.ENCODER_SIZE, device, bfloat16) if pooled else None
+    encoder = Encoder(pooled_from, w.ENCODER_SIZE, device, bfloat16) if pooled_from else None
     names, batch_size = [photo.name for photo in work.photos], 8 if work.device == "cpu" else 64
 
     def job() -> None:

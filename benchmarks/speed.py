@@ -24,10 +24,12 @@ BASELINES = {
     "beam": "plain",
     "reward": "libraries",
     "features": "libraries",
+    "grid": "libraries",
     "detectron2": "libraries",
+    "importing": "libraries",
     "conceptnet": "libraries",
 }
-PHOTOS = {"features": 48, "detectron2": 4}
+PHOTOS = {"features": 48, "grid": 24, "detectron2": 4}
 _EDGES = 300_000
 _LEAST_RUNS, _LEAST_SECONDS = 3, 5.0
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -50,7 +52,7 @@ def main(
 ) -> None:
     """Time KEYS, and record each ratio in results/speed.json: to the peer, or else the baseline."""
     if not photos and PHOTOS.keys() & keys:
-        raise click.UsageError("features and detectron2 need --photos.")
+        raise click.UsageError("features, grid and detectron2 need --photos.")
     if not dump and "conceptnet" in keys:
         raise click.UsageError("conceptnet needs --dump.")
     section = "gpu" if device == "cuda" else "cpu" if precision == "auto" else f"cpu-{precision}"

@@ -4,6 +4,7 @@ A contender is a module with a function for each key that it enters. That functi
 `Workload`, does its setting up, and returns the `Job` to time.
 """
 
+import base64
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +22,11 @@ WIDTH, REGIONS, FEATURE_WIDTH = 512, 36, 2048
 CAPTIONS, MAX_LENGTH, DROPOUT = 5, 16, 0.5
 XE_PHOTOS, SCST_PHOTOS, BEAM_PHOTOS = 64, 32, 100
 SAMPLES, BEAM_SIZE = 5, 3
-CORPUS_PHOTOS = 6000
+CORPUS_PHOTOS, IMPORTED_PHOTOS = 6000, 1000
 
 DETECTOR, DETECTOR_SIZE = "facebook/detr-resnet-50", 256
 ENCODER, ENCODER_SIZE = "facebook/dinov2-small", 224
+GRID_ENCODER = "google/siglip2-base-patch16-224"
 FASTER_RCNN, PROPOSALS = "COCO-Detection/faster_rcnn_R_101_C4_3x", 300
 
 
@@ -51,6 +53,14 @@ class Workload:
         features = torch.randn(photos, REGIONS, FEATURE_WIDTH).relu()
         parts = (features, random_captions(photos, CAPTIONS), _random_lengths(photos))
         return Batch(*(part.to(self.device) for part in parts))
+
+    def bottom_up_tsv(self) -> Path:
+        """Every photo has the same regions, which makes no odds to the time."""
+        arrays = (100 * torch.rand(REGIONS, 4), torch.rand(REGIONS, FEATURE_WIDTH))
+        cells = "\t".join(base64.b64encode(array.numpy()).decode() for array in arrays)
+        with (path := self.scratch / "features.tsv").open("w") as file:
+            file.writelines(f"{n}\t640\t480\t{REGIONS}\t{cells}\n" for n in range(IMPORTED_PHOTOS))
+        return path
 
     def seeded_faster_rcnn(self) -> Path:
         """Untrained weights, with batch norms scaled so that the activations stay tame."""

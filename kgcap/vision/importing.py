@@ -70,7 +70,7 @@ class Importer:
             np.isfinite(part).all() for part in (features, boxes, scores) if part is not None
         ):
             return "holds NaN or infinity"
-        if not features.astype(np.float16).any():
+        if not features.any():
             return "has no features but zeros"
         if any(len(part) != len(features) for part in (boxes, classes, scores) if part is not None):
             return "has more or fewer boxes or classes than features"

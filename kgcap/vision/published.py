@@ -1,6 +1,5 @@
 """Published region features: bottom-up attention's and LXMERT's TSV, Meshed-Memory's HDF5."""
 
-import base64
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 import h5py
 import numpy as np
+import pybase64
 
 from kgcap.errors import KgcapError
 
@@ -67,7 +67,7 @@ def _read_line(path: Path, offset: int, length: int) -> Record:
 def _decoded(cell: bytes, dtype: str) -> np.ndarray:
     # Run under Python 3, the makers' scripts write b'...' around each cell.
     text = cell[2:-1] if cell.startswith(b"b'") else cell
-    return np.frombuffer(base64.b64decode(text, validate=True), dtype)
+    return np.frombuffer(pybase64.b64decode(text, validate=True), dtype)
 
 
 def _hdf5_entries(path: Path) -> Iterator[Entry]:
