@@ -64,6 +64,15 @@ def replacing(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch)
 
 
+def link_or_copy(source: Path, path: Path) -> None:
+    """Some network and removable drives have no hard links."""
+    with replacing(path) as draft:
+        try:
+            draft.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, draft)
+
+
 def check_format(path: Path, kind: str, found: object, latest: int) -> None:
     """Refuse a stored file whose version stamp this release does not know."""
     if found is None:

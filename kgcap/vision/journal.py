@@ -65,7 +65,7 @@ def share_room(saved: Path, twin: Path) -> None:
     with RegionFile(twin) as file:
         is_whole = len(_finished_rows(saved)) == len(file.names)
     if is_whole:
-        with replacing(saved) as draft:
+        with suppress(OSError), replacing(saved) as draft:  # Without links, both just stay.
             draft.hardlink_to(twin)
 
 

@@ -9,7 +9,7 @@ from kgcap import ranks
 from kgcap.devices import pick_device, uses_bfloat16
 from kgcap.digests import digest
 from kgcap.errors import KgcapError
-from kgcap.files import read_json, read_lines, replacing
+from kgcap.files import link_or_copy, read_json, read_lines
 from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.importing import Importer
 from kgcap.vision.journal import JournalledFile
@@ -31,8 +31,7 @@ def run(params: Params, splits: Sequence[str]) -> None:
     for split in splits:
         whole = extraction.run(split)
         if ranks.rank() == 0:
-            with replacing(paths.features(split)) as draft:
-                draft.hardlink_to(whole)
+            link_or_copy(whole, paths.features(split))
 
 
 def _stored_settings(settings: Features) -> dict[str, Any]:
@@ -51,7 +50,8 @@ class _Extraction:
         self._params, self._settings = params, settings
         self._extractor = Extractor.from_settings(settings, pick_device())
         stage = stage_identity("features", params, ["data.images", "data/photos/${item}.json"])
-        self._identity = digest([stage, settings, self._extractor.weights_digest()])
+        networks = (self._extractor.weights_digest(), self._extractor.detector.class_names)
+        self._identity = digest([stage, settings, networks])
 
     def run(self, split: str) -> Path:
         photos = read_json(paths.photos(split))

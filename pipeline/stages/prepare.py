@@ -19,7 +19,7 @@ from .. import paths
 from ..params import Data, Params
 
 log = logging.getLogger(__name__)
-# Flickr8k's token file has captions for this name, and no copy of the data set has the photo.
+# Flickr8k's token file has captions for this name, but the data set has no such photo.
 _NEVER_PUBLISHED = "2258277193_586949ec62.jpg.1"
 
 

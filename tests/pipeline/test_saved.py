@@ -81,6 +81,17 @@ def test_only_added_and_changed_photos_are_extracted(kgcap, monkeypatch):
         assert reused.features(range(19)) == pytest.approx(anew.features(range(19)), abs=1e-2)
 
 
+def test_a_drive_without_hard_links(kgcap, tiny_run, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    paths.features("train").unlink()
+    kgcap(*TRAIN_FEATURES)
+    kgcap("stage", "knowledge")
+    assert outputs(Path()) == outputs(tiny_run)
+
+
 def test_other_weights_under_the_same_name_reuse_nothing(kgcap, monkeypatch):
     def retrained(*arguments):
         extractor = build(*arguments)
