@@ -14,8 +14,9 @@ demo: install
 install: .venv/.installed
 
 # Most of the time goes on starting processes, so two workers of one thread beat one of two.
+# Left to reorder, xdist would start the slowest files last, since they have the fewest tests.
 test: install
-	$(IN_VENV) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile
+	$(IN_VENV) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(IN_VENV) ruff check .

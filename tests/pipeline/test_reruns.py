@@ -251,6 +251,8 @@ def test_the_ablation_and_the_lambda_curve_share_their_runs(
     install, folder, kgcap, monkeypatch, capfd
 ):
     set_params(folder, {"scst.epochs": 0})
+    (folder / "java").symlink_to(shutil.which("false"))  # METEOR takes ten seconds to load.
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
     monkeypatch.setenv("PATH", str(install.prefix / "bin"), prepend=os.pathsep)
     monkeypatch.chdir(folder)
     before = paths.PARAMS.read_bytes()
