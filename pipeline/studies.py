@@ -34,12 +34,11 @@ _MODEL_KEYS = ("lambda", "features", "model", "xe", "scst", "validation", "evalu
 
 def print_study(name: str, seeds: int, lambdas: Sequence[float], as_json: bool) -> None:
     params = load_params(paths.PARAMS)
-    with workspace_restored():
-        if name == "units":
-            rows = _compare_units(params)
-        else:
-            variants = _ablation(params) if name == "ablation" else _lambda_curve(lambdas)
-            rows = _compare(name, variants, seeds, params)
+    if name == "units":
+        rows = _compare_units(params)
+    else:
+        variants = _ablation(params) if name == "ablation" else _lambda_curve(lambdas)
+        rows = _compare(name, variants, seeds, params)
     stored = [row | {"gain": row["gain"]._asdict()} if "gain" in row else row for row in rows]
     write_json(paths.study(name), stored, indent=2)
     click.echo(json.dumps(stored, indent=2) if as_json else format_table(rows))
@@ -72,16 +71,18 @@ def _compare(study: str, variants: Mapping[str, Changes], seeds: int, params: Pa
             f"This study is of knowledge. In {paths.PARAMS}, name a ConceptNet file as "
             "knowledge.source, and a detector such as facebook/detr-resnet-50 as features.detector."
         )
-    outcomes = {
-        label: [
-            run_experiment(_slug(f"{study} {label} seed {seed}"), changes | {"seed": seed})
-            for seed in range(params.seed, params.seed + seeds)
-        ]
-        for label, changes in variants.items()
-    }
+    with workspace_restored():
+        outcomes = {
+            label: [
+                run_experiment(_slug(f"{study} {label} seed {seed}"), changes | {"seed": seed})
+                for seed in range(params.seed, params.seed + seeds)
+            ]
+            for label, changes in variants.items()
+        }
+        references = _references(params)
     settings = (params.evaluate.tokenizer, params.text.language, params.evaluate.unit)
     rows: list[Row] = []
-    with Scorer(_references(params), *settings) as scorer:
+    with Scorer(references, *settings) as scorer:
         measured = {k: [scorer.measure(o.test_captions) for o in v] for k, v in outcomes.items()}
         baseline = [run["CIDEr"] for run in next(iter(measured.values()))]
         for label, runs in measured.items():
@@ -100,16 +101,18 @@ def _compare_units(params: Params) -> list[Row]:
     """The second paper's figure 9, but with every model scored in both units."""
     if params.text.language != "zh":
         raise KgcapError(f"This study is of Chinese. Set text.language to zh in {paths.PARAMS}.")
-    outcomes = {
-        (model, unit): run_experiment(
-            f"units-{model}-{unit}", _settings_of(model, params) | {"text.unit": unit}
-        )
-        for model in _PRESET_OF
-        for unit in ("word", "char")
-    }
+    with workspace_restored():
+        outcomes = {
+            (model, unit): run_experiment(
+                f"units-{model}-{unit}", _settings_of(model, params) | {"text.unit": unit}
+            )
+            for model in _PRESET_OF
+            for unit in ("word", "char")
+        }
+        references = _references(params)
     rows: list[Row] = []
     for scored_on in ("word", "char"):
-        with Scorer(_references(params), language="zh", unit=scored_on) as scorer:
+        with Scorer(references, language="zh", unit=scored_on) as scorer:
             for (model, unit), outcome in outcomes.items():
                 labels = {"model": model, "trained_on": unit, "kept": outcome.phase}
                 rows.append(

@@ -59,4 +59,5 @@ def test_translations_train_and_references_given_apart_test(kgcap):
 
 
 def test_the_study_of_units_needs_chinese(kgcap):
+    Path("dvc.lock").write_text("So `dvc checkout` would fail, if a refused study ran it.")
     assert "Set text.language to zh" in kgcap("study", "units", exit_code=1).stderr
