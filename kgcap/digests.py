@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 _LENGTH = 16
+_SAMPLE_BYTES = 2**20
 
 
 def digest(value: Any) -> str:
@@ -28,3 +29,12 @@ def path_digest(path: Path) -> str:
         return digest({inner.name: path_digest(inner) for inner in path.glob("[!.]*")})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
+
+
+def sample_digest(path: Path) -> str:
+    """Of a file's size and its two ends, which is quick however large the file is."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        start = file.read(_SAMPLE_BYTES)
+        file.seek(max(len(start), size - _SAMPLE_BYTES))
+        return f"{size}-{bytes_digest(start + file.read())}"

@@ -4,12 +4,15 @@ import gzip
 import json
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TextIO
 
 from kgcap.errors import KgcapError
+
+_inspect: ContextVar[Callable[[Path, Path], None] | None] = ContextVar("inspect", default=None)
 
 
 @contextmanager
@@ -50,18 +53,38 @@ def write_json(path: Path, value: Any, indent: int | None = None) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a place to write a file or folder, and move it to `path` once it is whole.
 
-    Moving also means that nothing is written through a link into DVC's cache.
+    Moving also means that nothing is written through a link into DVC's cache. A folder that is
+    there already keeps its other files.
     """
     scratch = path.with_name(f".draft-{path.name}")
     shutil.rmtree(scratch, ignore_errors=True)  # What a killed run left.
     (scratch / "new").mkdir(parents=True)
     try:
         yield (draft := scratch / "new" / path.name)
-        if path.is_dir():
-            path.rename(scratch / "old")
-        draft.replace(path)
+        _move(draft, path)
     finally:
         shutil.rmtree(scratch)
+
+
+@contextmanager
+def before_each_write(inspect: Callable[[Path, Path], None]) -> Iterator[None]:
+    """Have `replacing` show each draft file, and its destination, to a function that may refuse."""
+    token = _inspect.set(inspect)
+    try:
+        yield
+    finally:
+        _inspect.reset(token)
+
+
+def _move(draft: Path, path: Path) -> None:
+    files = sorted(filter(Path.is_file, draft.rglob("*"))) if draft.is_dir() else [draft]
+    moves = {file: path / file.relative_to(draft) for file in files}
+    if inspect := _inspect.get():
+        for file, destination in moves.items():
+            inspect(file, destination)
+    for file, destination in moves.items() if path.is_dir() else [(draft, path)]:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        file.replace(destination)
 
 
 def link_or_copy(source: Path, path: Path) -> None:

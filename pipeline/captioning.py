@@ -23,9 +23,8 @@ def print_captions(
     as_json: bool,
     **decoding: Any,
 ) -> None:
-    if explain and explain.suffix.lower() not in (".html", ".htm"):
-        # `--explain *.jpg` would otherwise write over the first photo.
-        raise KgcapError(f"--explain writes a page, so its name must end in .html: {explain}.")
+    if explain:
+        _require_room_for_page(explain)
     reuse_freed_memory()
     with importing():
         captioner = Captioner.load(model, trust_detector)
@@ -43,6 +42,15 @@ def print_captions(
         write_page(explain, "explanations", captioner.model.vocabulary.language, results=captioned)
     if unread:
         raise KgcapError(f"{unread} of {unread + len(captioned)} photos could not be read.")
+
+
+def _require_room_for_page(path: Path) -> None:
+    from kgcap.report.pages import is_page
+
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise KgcapError(f"--explain writes a page, so its name must end in .html: {path}.")
+    if path.exists() and not is_page(path, "Why these words"):
+        raise KgcapError(f"{path} exists, and is not a page of explanations. Name another file.")
 
 
 def _as_json(result: Result, with_all: bool) -> str:

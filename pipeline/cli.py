@@ -96,6 +96,14 @@ def init(
 
 
 @main.command()
+def upgrade() -> None:
+    """Update the project in this folder for this kgcap, keeping your own edits."""
+    from .upgrading import upgrade_project
+
+    upgrade_project()
+
+
+@main.command()
 @click.argument("name", type=click.Choice(STAGES))
 @click.option("--split", type=click.Choice(paths.SPLITS), help="For features; all three if absent.")
 def stage(name: str, split: str | None) -> None:

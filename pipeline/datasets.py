@@ -78,7 +78,9 @@ def lacking(params: Params, project: Path = Path()) -> list[Download]:
     return [
         replace(download, targets=targets)
         for download in DOWNLOADS
-        if (targets := {key: path for key, path in download.targets.items() if path in wanted})
+        if (
+            targets := {k: project / path for k, path in download.targets.items() if path in wanted}
+        )
     ]
 
 

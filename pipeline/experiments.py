@@ -1,19 +1,21 @@
-"""Running DVC experiments that share the project's cache, and leave the project as it was."""
+"""Running DVC experiments in temporary copies of the project, which share its cache."""
 
 import json
 import logging
+import signal
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
+
 from kgcap.errors import KgcapError
-from kgcap.files import read_json, replacing
 
 from . import paths
+from .runner.declarations import declarations
 
 log = logging.getLogger(__name__)
 _DVC = (sys.executable, "-m", "dvc")
@@ -27,6 +29,11 @@ class Outcome(NamedTuple):
     test_captions: list[str]
 
 
+def prepare_captions() -> None:
+    """Bring the project's own captions and tokens up to date, so that experiments need not."""
+    _dvc("repro", "tfidf")
+
+
 def run_experiment(name: str, changes: dict[str, Any]) -> Outcome:
     """A name that is taken gets a number. DVC's --force would reuse it, but rerun every stage."""
     listing = [*_DVC, "exp", "list", "--name-only"]
@@ -37,28 +44,42 @@ def run_experiment(name: str, changes: dict[str, Any]) -> Outcome:
     settings = [
         f"--set-param=++{k}={json.dumps(v, ensure_ascii=False)}" for k, v in changes.items()
     ]
-    _dvc("exp", "run", "--name", name, *settings)
-    phase = read_json(paths.METRICS)["model"]
-    validation = read_json(paths.BEST_MODEL / "model.json")["validation"]
-    captions = [entry["caption"] for entry in read_json(paths.test_captions(phase))]
+    uncached = [paths.DVC_LOCK, *chain(*(stage.persistent for stage in declarations().values()))]
+    copies = [f"--copy-paths={path}" for path in uncached if path.exists()]
+    _dvc("exp", "run", "--temp", "--name", name, *settings, *copies, "evaluate")
+    return _outcome(name)
+
+
+def _outcome(experiment: str) -> Outcome:
+    from dvc.api import DVCFileSystem
+
+    files = DVCFileSystem(".", rev=experiment)
+
+    def read(path: Path) -> Any:
+        return json.loads(files.read_bytes(path.as_posix()))
+
+    phase = read(paths.METRICS)["model"]
+    validation = read(paths.BEST_MODEL / "model.json")["validation"]
+    captions = [entry["caption"] for entry in read(paths.test_captions(phase))]
     return Outcome(phase, validation["CIDEr"], captions)
 
 
-@contextmanager
-def workspace_restored() -> Iterator[None]:
-    """An experiment leaves its parameters and outputs in the workspace. Put the user's back."""
-    files = (paths.PARAMS, Path("dvc.lock"), paths.METRICS)
-    saved = {path: path.read_bytes() for path in files if path.exists()}
-    try:
-        yield
-    finally:
-        for path, content in saved.items():
-            with replacing(path) as draft:
-                draft.write_bytes(content)
-        if len(saved) == len(files):
-            _dvc("checkout")
-
-
 def _dvc(*arguments: str) -> None:
-    if subprocess.run([*_DVC, *arguments], stdout=sys.__stderr__).returncode:
-        raise KgcapError(f"`dvc {arguments[0]}` failed, as it says above.")
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    process = subprocess.Popen([*_DVC, *arguments], stdout=sys.__stderr__)
+    try:
+        if process.wait():
+            raise KgcapError(f"`dvc {arguments[0]}` failed, as it says above.")
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        _stop_stages(process)
+
+
+def _stop_stages(dvc: subprocess.Popen[bytes]) -> None:
+    """DVC then fails, and tidies up. Stopped itself, it could leave the user's edits stashed."""
+    while dvc.poll() is None:
+        with suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired):
+            for child in psutil.Process(dvc.pid).children(recursive=True):
+                if "DVC_STAGE" in child.environ():
+                    child.terminate()
+            dvc.wait(0.1)

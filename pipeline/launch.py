@@ -3,50 +3,39 @@
 import importlib
 import logging
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
-
-from filelock import FileLock, Timeout
 
 from kgcap.errors import KgcapError
 
 from . import paths
-from .links import link_code
 from .params import Params, load_params
+from .runner.declarations import require_current_stages
+from .runner.locks import alone
+from .runner.ownership import guarding_outputs
+from .runner.steadiness import steady_inputs
 from .sources import stage_module
 from .startup import importing
 
-log = logging.getLogger(__name__)
 _PARALLEL = ("features", "train-xe", "train-scst")
 
 
 def run_stage(name: str, split: str | None) -> None:
     params = load_params(paths.PARAMS)
+    require_current_stages()
     if "TORCHELASTIC_RUN_ID" in os.environ:
         if name not in _PARALLEL:
             raise KgcapError(f"{name} is one process's work. Run it without torchrun.")
-        _run_here(name, split, params)
+        with steady_inputs(name, params) if os.environ["RANK"] == "0" else nullcontext():
+            _run_here(name, split, params)
         return
-    link_code()
-    with _alone(name):
+    with alone(name, params):
         if name in _PARALLEL and params.compute.processes > 1:
             _torchrun(params.compute.processes, name, *(["--split", split] if split else []))
         else:
-            _run_here(name, split, params)
-
-
-@contextmanager
-def _alone(stage: str) -> Iterator[None]:
-    """A stage lives on if only DVC is killed. Two must not write the same files."""
-    lock = FileLock(paths.LINKS / "locks" / stage)
-    try:
-        held = lock.acquire(blocking=False)
-    except Timeout:
-        log.info("Another %s is running in this project. Waiting for it to end.", stage)
-        held = lock.acquire()
-    with held:
-        yield
+            with steady_inputs(name, params):
+                _run_here(name, split, params)
 
 
 def _run_here(name: str, split: str | None, params: Params) -> None:
@@ -55,11 +44,12 @@ def _run_here(name: str, split: str | None, params: Params) -> None:
     if name == "features":
         work = partial(work, [split] if split else paths.SPLITS)
     try:
-        _as_a_rank(work) if name in _PARALLEL else work()
+        with nullcontext() if name == "check" else guarding_outputs():  # It writes no output.
+            _as_a_rank(work) if name in _PARALLEL else work()
     except FileNotFoundError as error:
         raise KgcapError(
             f"{error}. If an earlier stage writes it, run that stage first, or `dvc repro`. "
-            f"If it is a file of yours, mend its path in {paths.PARAMS}."
+            f"If it is a file of yours, fix its path in {paths.PARAMS}."
         ) from error
 
 

@@ -3,24 +3,47 @@
 from pathlib import Path
 
 SPLITS = ("train", "val", "test")
+PHASES = ("xe", "scst")
+
+
+def home() -> Path:
+    """The project, also when `dvc exp run --temp` or `--queue` runs a stage in a copy of it."""
+    for parent in Path.cwd().parents:
+        if parent.parts[-3:] == (".dvc", "tmp", "exps"):
+            return parent.parents[2]
+    return Path()
+
+
+def located(path: Path) -> Path:
+    """Where a path in params.yaml leads. A temporary copy has only the files that git tracks."""
+    is_here = path.is_file() or (path.is_relative_to(DEMO) and path.exists())
+    return path if is_here else home() / path
+
 
 PARAMS = Path("params.yaml")
 STAGES = Path("dvc.yaml")
-LINKS = Path(".kgcap")
-
-FINGERPRINTS = Path("data/fingerprints")
+DVC_LOCK = Path("dvc.lock")
 DEMO = Path("data/demo")
-TRANSLATED = Path("data/translated")
-TRANSLATION_CACHE = Path("data/cache/translations.sqlite")
-SAVED_FEATURES = Path("data/cache/features")
-CHECKPOINTS = Path("data/cache/checkpoints")
-VOCABULARY = Path("data/tokens/vocabulary.json")
-WORDS = Path("data/tokens/words.json")
-WORD_WEIGHTS = Path("data/tfidf/word-weights.safetensors")
-NGRAM_WEIGHTS = Path("data/tfidf/ngram-weights.safetensors")
-EMBEDDINGS = Path("data/embeddings.safetensors")
-CONCEPTNET = Path("data/conceptnet.parquet")
-KNOWLEDGE = Path("data/knowledge/classes.json")
+
+CACHE = home() / "data/cache"
+TRANSLATION_CACHE = CACHE / "translations.sqlite"
+SAVED_FEATURES = CACHE / "features"
+CHECKPOINTS = CACHE / "checkpoints"
+FILE_DIGESTS = CACHE / "kgcap-file-digests"
+
+WORK = Path("data/kgcap")
+WRITTEN = home() / WORK / "written"
+LOCKS = WORK / "locks"
+INPUTS = WORK / "inputs"
+FINGERPRINTS = WORK / "fingerprints"
+TRANSLATED = WORK / "translated"
+VOCABULARY = WORK / "tokens/vocabulary.json"
+WORDS = WORK / "tokens/words.json"
+WORD_WEIGHTS = WORK / "tfidf/word-weights.safetensors"
+NGRAM_WEIGHTS = WORK / "tfidf/ngram-weights.safetensors"
+EMBEDDINGS = WORK / "embeddings.safetensors"
+CONCEPTNET = WORK / "conceptnet.parquet"
+KNOWLEDGE = WORK / "knowledge/classes.json"
 
 METRICS = Path("results/metrics.json")
 BEST_MODEL = Path("results/model")
@@ -31,27 +54,27 @@ REPORT = Path("results/report.html")
 
 
 def photos(split: str) -> Path:
-    return Path(f"data/photos/{split}.json")
+    return WORK / f"photos/{split}.json"
 
 
 def captions(split: str, translated: bool = False) -> Path:
-    return (TRANSLATED if translated else Path("data/captions")) / f"{split}.json"
+    return (TRANSLATED if translated else WORK / "captions") / f"{split}.json"
 
 
 def tokens(split: str) -> Path:
-    return Path(f"data/tokens/{split}.safetensors")
+    return WORK / f"tokens/{split}.safetensors"
 
 
 def features(split: str) -> Path:
-    return Path(f"data/features/{split}.h5")
+    return WORK / f"features/{split}.h5"
 
 
 def objects(split: str) -> Path:
-    return Path(f"data/knowledge/{split}.json")
+    return WORK / f"knowledge/{split}.json"
 
 
 def model(phase: str) -> Path:
-    return Path(f"data/models/{phase}")
+    return WORK / f"models/{phase}"
 
 
 def curves(phase: str) -> Path:

@@ -3,21 +3,20 @@
 import json
 import logging
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path
 
-from kgcap.errors import KgcapError
+from kgcap.errors import KgcapError, some
 
 from . import paths
 from .params import Params, Section
 from .presets import PRESETS
+from .runner.declarations import STAGES_VERSION, TEMPLATES, output_files, stages_template
 
 log = logging.getLogger(__name__)
-_TEMPLATE = Path(__file__).parent / "template"
 
 
 def starting_params(
@@ -54,19 +53,19 @@ def starting_params(
 
 def create_project(folder: Path, params: Params) -> None:
     """Write the project's files and commit them, since `dvc exp run` starts from a commit."""
-    stages = (_TEMPLATE / "stages.yaml").read_text("utf-8")
-    if not params.demo:
-        stages = re.sub(r"^  demo:\n(.+\n)+\n|^ +- data/demo/.+\n", "", stages, flags=re.MULTILINE)
     files = {
         str(paths.PARAMS): render_params(params),
-        str(paths.STAGES): stages,
-        ".gitignore": (_TEMPLATE / "gitignore").read_text("utf-8"),
-        ".dvcignore": (_TEMPLATE / "dvcignore").read_text("utf-8"),
-        ".dvc/config": (_TEMPLATE / "dvc-config").read_text("utf-8"),
+        str(paths.STAGES): stages_template(STAGES_VERSION, bool(params.demo)),
+        ".gitignore": (TEMPLATES / "gitignore").read_text("utf-8"),
+        ".dvcignore": (TEMPLATES / "dvcignore").read_text("utf-8"),
+        ".dvc/config": (TEMPLATES / "dvc-config").read_text("utf-8"),
         ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     }
-    if taken := [name for name in (*files, ".git") if (folder / name).exists()]:
-        raise KgcapError(f"{folder} already holds {', '.join(taken)}. Name a new folder.")
+    written = [*map(Path, files), Path(".git"), paths.DVC_LOCK, paths.WORK, *output_files()]
+    if taken := [name for name in written if (folder / name).exists()]:
+        raise KgcapError(
+            f"{folder} already holds {some(taken)}, which kgcap would replace. Name a new folder."
+        )
     if not shutil.which("git"):
         raise KgcapError("A project is a git repository, and git is not installed. Install it.")
     (folder / ".dvc").mkdir(parents=True, exist_ok=True)
@@ -100,12 +99,11 @@ def _section_lines(section: Section, indent: str) -> Iterator[str]:
 
 
 def _seen_from(folder: Path, path: Path) -> Path:
-    """Relative if inside the project, which can then move; absolute if not."""
-    folder, path = (
-        Path(os.path.normpath(folder.absolute())),
-        Path(os.path.normpath(path.absolute())),
-    )
-    return path.relative_to(folder) if path.is_relative_to(folder) else path
+    """Relative if inside the project or given so, since the two can then move together."""
+    folder, real = folder.resolve(), path.parent.resolve() / path.name
+    if path.is_absolute() and not real.is_relative_to(folder):
+        return path
+    return Path(os.path.relpath(real, folder))
 
 
 def _git(folder: Path, *arguments: str) -> str:

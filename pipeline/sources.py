@@ -7,17 +7,23 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import kgcap
-from kgcap.digests import bytes_digest
+from kgcap.digests import bytes_digest, digest
 
 LIBRARY = Path(kgcap.__file__).resolve().parent
 PIPELINE = Path(__file__).resolve().parent
 
-# All stages import these, but what each takes from them is declared stage by stage in dvc.yaml.
-_DECLARED = {"kgcap.pipeline.params", "kgcap.pipeline.paths"}
+# What each stage takes from these is declared in dvc.yaml, or decides none of its values.
+_UNWATCHED = ("kgcap.pipeline.params", "kgcap.pipeline.paths", "kgcap.pipeline.runner")
 
 
 def stage_module(stage: str) -> str:
     return f"kgcap.pipeline.stages.{stage.replace('-', '_')}"
+
+
+def source_files() -> list[Path]:
+    """Those that a stage's digests can come from."""
+    patterns = ("**/*.py", "**/assets/*")
+    return sorted({f for top in (LIBRARY, PIPELINE) for p in patterns for f in top.glob(p)})
 
 
 def code_digests(module: str) -> dict[str, str]:
@@ -27,7 +33,7 @@ def code_digests(module: str) -> dict[str, str]:
     while waiting:
         name = waiting.pop()
         source = _source_file(name)
-        if source is None or name in digests or name in _DECLARED:
+        if source is None or name in digests or name.startswith(_UNWATCHED):
             continue
         digests[name], imports = _read_module(name, source)
         waiting += imports
@@ -50,9 +56,9 @@ def _source_file(module: str) -> Path | None:
 
 @cache
 def _read_module(name: str, source: Path) -> tuple[str, list[str]]:
-    tree = _WithoutDocstrings().visit(ast.parse(source.read_bytes(), source))
+    tree = ast.parse(source.read_bytes(), source)
     package = name if source.name == "__init__.py" else name.rpartition(".")[0]
-    return bytes_digest(ast.unparse(tree).encode()), list(_imports(tree, package))
+    return digest(_essence(tree)), list(_imports(tree, package))
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
@@ -65,6 +71,23 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
             yield from (f"{parent}.{alias.name}" for alias in node.names)
 
 
-class _WithoutDocstrings(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
+def _essence(node: object) -> object:
+    """What code does, without its docstrings and messages, and the same in every Python version.
+
+    Versions differ in which empty fields and empty pieces of f-strings they have.
+    """
+    match node:
+        case list():
+            return [part for part in map(_essence, node) if part is not None]
+        case ast.Expr(ast.Constant() | ast.Call(ast.Attribute(ast.Name("log")))):
+            return None
+        case ast.Raise(ast.Call(error)):
+            return ["Raise", _essence(error)]
+        case ast.JoinedStr(pieces):
+            return ["JoinedStr", [piece for piece in map(_essence, pieces) if piece != "''"]]
+        case ast.Constant(value):
+            return ascii(value)
+        case ast.AST():
+            fields = {name: _essence(value) for name, value in ast.iter_fields(node) if value}
+            return [type(node).__name__, fields]
+    return ascii(node)

@@ -16,9 +16,11 @@ from kgcap.metrics.scores import Scorer
 from kgcap.report.charts import gains_chart
 
 from . import paths
-from .experiments import run_experiment, workspace_restored
+from .experiments import prepare_captions, run_experiment
 from .params import Params, load_params
 from .presets import PRESETS
+from .runner.declarations import require_current_stages
+from .runner.ownership import guarding_outputs
 from .tables import format_table
 
 log = logging.getLogger(__name__)
@@ -34,13 +36,16 @@ _MODEL_KEYS = ("lambda", "features", "model", "xe", "scst", "validation", "evalu
 
 def print_study(name: str, seeds: int, lambdas: Sequence[float], as_json: bool) -> None:
     params = load_params(paths.PARAMS)
-    if name == "units":
-        rows = _compare_units(params)
-    else:
-        variants = _ablation(params) if name == "ablation" else _lambda_curve(lambdas)
-        rows = _compare(name, variants, seeds, params)
-    stored = [row | {"gain": row["gain"]._asdict()} if "gain" in row else row for row in rows]
-    write_json(paths.study(name), stored, indent=2)
+    require_current_stages()
+    with guarding_outputs() as ownership:
+        ownership.refuse_foreign([paths.study(name), paths.study(name).with_suffix(".svg")])
+        if name == "units":
+            rows = _compare_units(params)
+        else:
+            variants = _ablation(params) if name == "ablation" else _lambda_curve(lambdas)
+            rows = _compare(name, variants, seeds, params)
+        stored = [row | {"gain": row["gain"]._asdict()} if "gain" in row else row for row in rows]
+        write_json(paths.study(name), stored, indent=2)
     click.echo(json.dumps(stored, indent=2) if as_json else format_table(rows))
 
 
@@ -71,15 +76,14 @@ def _compare(study: str, variants: Mapping[str, Changes], seeds: int, params: Pa
             f"This study is of knowledge. In {paths.PARAMS}, name a ConceptNet file as "
             "knowledge.source, and a detector such as facebook/detr-resnet-50 as features.detector."
         )
-    with workspace_restored():
-        outcomes = {
-            label: [
-                run_experiment(_slug(f"{study} {label} seed {seed}"), changes | {"seed": seed})
-                for seed in range(params.seed, params.seed + seeds)
-            ]
-            for label, changes in variants.items()
-        }
-        references = _references(params)
+    references = _references(params)
+    outcomes = {
+        label: [
+            run_experiment(_slug(f"{study} {label} seed {seed}"), changes | {"seed": seed})
+            for seed in range(params.seed, params.seed + seeds)
+        ]
+        for label, changes in variants.items()
+    }
     settings = (params.evaluate.tokenizer, params.text.language, params.evaluate.unit)
     rows: list[Row] = []
     with Scorer(references, *settings) as scorer:
@@ -101,15 +105,14 @@ def _compare_units(params: Params) -> list[Row]:
     """The second paper's figure 9, but with every model scored in both units."""
     if params.text.language != "zh":
         raise KgcapError(f"This study is of Chinese. Set text.language to zh in {paths.PARAMS}.")
-    with workspace_restored():
-        outcomes = {
-            (model, unit): run_experiment(
-                f"units-{model}-{unit}", _settings_of(model, params) | {"text.unit": unit}
-            )
-            for model in _PRESET_OF
-            for unit in ("word", "char")
-        }
-        references = _references(params)
+    references = _references(params)
+    outcomes = {
+        (model, unit): run_experiment(
+            f"units-{model}-{unit}", _settings_of(model, params) | {"text.unit": unit}
+        )
+        for model in _PRESET_OF
+        for unit in ("word", "char")
+    }
     rows: list[Row] = []
     for scored_on in ("word", "char"):
         with Scorer(references, language="zh", unit=scored_on) as scorer:
@@ -141,6 +144,7 @@ def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _references(params: Params) -> list[list[str]]:
+    prepare_captions()
     photos = read_captions(paths.captions("test", bool(params.translate.model)))
     return [photo.captions for photo in photos]
 

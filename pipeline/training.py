@@ -1,21 +1,18 @@
 """What the two training stages share: their examples, checkpoints and DVCLive curves."""
 
 import logging
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
 import torch
-from dvclive import Live
 
 from kgcap import ranks
 from kgcap.devices import pick_device, uses_bfloat16
 from kgcap.errors import KgcapError
 from kgcap.models.folder import TrainedModel
 from kgcap.text.corpus import Corpus, tokens_origin
-from kgcap.training.checkpoint import Figures
 from kgcap.training.examples import Examples
 from kgcap.training.loop import Phase, Training
 from kgcap.training.schedule import Schedule
@@ -23,9 +20,10 @@ from kgcap.training.updates import Speedups
 from kgcap.training.validation import validation_scores
 
 from . import paths
+from .curves import RecordEpoch, recording_curves
 from .inputs import open_inputs
 from .params import Compute, Params
-from .saved import forget_older, stage_identity
+from .saved import DIGEST_PATTERN, forget_older, stage_identity
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +38,7 @@ def train(model: TrainedModel, phase: Phase, schedule: Schedule, params: Params)
         _open_examples("val", model, compute) as held_out,
         _curves(name) as record,
     ):
-        ranks.from_first(partial(forget_older, checkpoint, f"{name}-*.pt"))
+        ranks.from_first(partial(forget_older, checkpoint, f"{name}-{DIGEST_PATTERN}-*.pt"))
         training = Training(model.network, phase, schedule, _speedups(compute), checkpoint)
         validate = partial(validation_scores, held_out, params.validation.beam_size)
         best = training.run(examples, validate, record)
@@ -68,22 +66,6 @@ def _open_examples(split: str, model: TrainedModel, compute: Compute) -> Iterato
         yield Examples(inputs, references)
 
 
-@contextmanager
-def _curves(phase: str) -> Iterator[Callable[[int, Figures], None]]:
-    """A function that records an epoch's figures, on the first rank."""
-    if ranks.rank():
-        yield lambda _epoch, _figures: None
-        return
-    # DVCLive writes in place, and the old files may be links into DVC's cache.
-    if paths.curves(phase).exists():
-        shutil.rmtree(paths.curves(phase))
-    # dvc.yaml already declares the curves, and a stage must not save experiments of its own.
-    with Live(str(paths.curves(phase)), save_dvc_exp=False, dvcyaml=False) as live:
-
-        def record(epoch: int, figures: Figures) -> None:
-            live.step = epoch
-            for name, value in figures.items():
-                live.log_metric(name, value)
-            live.make_summary()
-
-        yield record
+def _curves(phase: str) -> AbstractContextManager[RecordEpoch]:
+    """Only the first rank records them."""
+    return nullcontext(lambda _epoch, _figures: None) if ranks.rank() else recording_curves(phase)

@@ -12,8 +12,11 @@ import venv
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
 from ruamel.yaml import YAML
 
+from kgcap.pipeline import paths
 from support import CHECKOUT
 
 WORK_STAGES = (
@@ -47,7 +50,8 @@ def outputs(project):
     """The bytes of every stage's outputs."""
     files = [*project.glob("data/**/*"), *project.glob("results/**/*")]
     named = {str(file.relative_to(project)): file for file in files if file.is_file()}
-    return {name: f.read_bytes() for name, f in named.items() if not name.startswith("data/cache")}
+    notes = tuple(map(str, (paths.CACHE, paths.WRITTEN, paths.LOCKS, paths.INPUTS)))
+    return {name: file.read_bytes() for name, file in named.items() if not name.startswith(notes)}
 
 
 def copy_checkout(folder):
@@ -60,6 +64,17 @@ def copy_checkout(folder):
     for command in ("init", "config user.name t", "config user.email t@t", "add .", "commit -m t"):
         subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
     return folder
+
+
+def write_collection(folder, count=60):
+    """A user's own photos/ and captions.csv."""
+    (folder / "photos").mkdir(parents=True)
+    rows = ["image,caption"]
+    for number in range(count):
+        noise = np.random.default_rng(number).integers(256, size=(8, 8, 3), dtype=np.uint8)
+        Image.fromarray(noise).resize((32, 32)).save(folder / f"photos/{number}.png")
+        rows.append(f"{number}.png,A private caption of the number {number}.")
+    (folder / "captions.csv").write_text("\n".join(rows))
 
 
 @dataclass
@@ -104,4 +119,7 @@ class Install:
         return set(re.findall(r"Running stage '(.+)'", self.run(folder, "dvc", *arguments)))
 
     def stale_stages(self, folder):
-        return set(json.loads(self.run(folder, "dvc", "status", "--json").splitlines()[-1]))
+        """Those that a change itself reaches. Later ones rerun if these write other bytes."""
+        self.run(folder, "dvc", "repro", "fingerprint")
+        status = self.run(folder, "dvc", "status", "--json")
+        return set(json.loads(status.splitlines()[-1])) - {"check"}

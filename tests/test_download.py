@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import shutil
 import threading
 import zipfile
 from dataclasses import replace
@@ -14,6 +15,7 @@ from kgcap.download import Download
 from kgcap.errors import KgcapError
 from kgcap.pipeline import datasets
 from kgcap.pipeline.project import starting_params
+from projects import write_collection
 
 
 def archive(files):
@@ -90,14 +92,14 @@ def test_a_preset_says_the_sizes_and_terms_and_then_gets_its_data_once(
         return served(archive(dict.fromkeys(members, "x")), download)
 
     monkeypatch.setattr(datasets, "DOWNLOADS", list(map(stand_in, datasets.DOWNLOADS)))
+    monkeypatch.setattr("kgcap.pipeline.stages.check.input_record", lambda *_: {})  # All is "x".
     params = starting_params(Path(), preset)
     wanted = datasets.lacking(params)
     assert [download.size for download in wanted] == sizes
     for command in (("init", ".", "--preset", preset), ("stage", "check")):
         printed = kgcap(*command).stderr.partition("%")[0]  # Before any progress.
         assert all(download.size in printed and download.terms in printed for download in wanted)
-        assert Path("data").exists() == (command[0] == "stage" and bool(sizes))
-    assert datasets.lacking(params) == []
+        assert bool(datasets.lacking(params)) == (command[0] == "init" and bool(sizes))
     assert Path("data/flickr8k/images/a.jpg").exists() == (preset == "flickr8k")
     assert Path("data/coco").exists() == (preset == "coco")
 
@@ -105,3 +107,17 @@ def test_a_preset_says_the_sizes_and_terms_and_then_gets_its_data_once(
 def test_ones_own_files_in_a_presets_folder_start_no_download(tmp_path):
     own = (tmp_path / "data/coco/mine.json", tmp_path / "data/coco", tmp_path / "dump")
     assert datasets.lacking(starting_params(tmp_path, "coco", *own), tmp_path) == []
+
+
+def test_a_temporary_experiment_downloads_into_the_project_and_only_once(
+    kgcap, served, monkeypatch
+):
+    dump = served(b"edges", datasets.DOWNLOADS[-1])
+    monkeypatch.setattr(datasets, "DOWNLOADS", [dump])
+    write_collection(project := Path.cwd())
+    kgcap("init", ".", "--preset", "coco", "--captions", "captions.csv", "--images", "photos")
+    for name in ("first", "second"):
+        (copy := project / ".dvc/tmp/exps" / name).mkdir(parents=True)
+        monkeypatch.chdir(shutil.copy(project / "params.yaml", copy).removesuffix("params.yaml"))
+        assert ("downloads" in kgcap("stage", "check").stderr) == (name == "first")
+    assert (project / dump.targets[""]).read_bytes() == b"edges"

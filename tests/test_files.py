@@ -1,12 +1,16 @@
 import gzip
+import hashlib
 import os
+import time
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from kgcap import file_digests
 from kgcap.arrays import read_arrays
 from kgcap.errors import KgcapError
+from kgcap.file_digests import FileDigests
 from kgcap.files import read_lines, replacing, write_json
 
 
@@ -58,3 +62,28 @@ def test_what_a_killed_write_left_is_cleared(tmp_path):
     with replacing(tmp_path / "out") as draft:
         draft.mkdir()
     assert list(tmp_path.rglob("*")) == [tmp_path / "out"]
+
+
+def test_a_folder_that_is_written_again_keeps_its_other_files(tmp_path):
+    write_json(tmp_path / "out/mine.json", "mine")
+    with replacing(tmp_path / "out") as draft:
+        write_json(draft / "inner/new.json", "new")
+    assert sorted(path.name for path in tmp_path.rglob("*.json")) == ["mine.json", "new.json"]
+
+
+def test_a_file_is_read_again_only_once_it_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr(file_digests, "_SETTLING_NANOSECONDS", 0)
+    read, sha256 = [], file_digests._sha256
+    monkeypatch.setattr(file_digests, "_sha256", lambda path: read.append(path) or sha256(path))
+    (file := tmp_path / "file").write_bytes(b"old")
+    times = file.stat().st_atime_ns, file.stat().st_mtime_ns
+
+    def digests():
+        return FileDigests(tmp_path / "memory").of_files([file, tmp_path / "absent"])
+
+    assert digests() == digests() == [hashlib.sha256(b"old").hexdigest(), None]
+    assert read == [file]
+    time.sleep(0.02)  # The kernel's clock for files ticks that slowly.
+    file.write_bytes(b"new")
+    os.utime(file, ns=times)  # As `cp -p` and rsync do.
+    assert digests()[0] == hashlib.sha256(b"new").hexdigest()

@@ -23,3 +23,9 @@ def write_page(path: Path, template: str, language: Language, **values: Any) -> 
     page = templates.get_template(f"{template}.html").render(values)
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", errors="replace")  # A file name may be any bytes.
+
+
+def is_page(path: Path, title: str) -> bool:
+    """Whether kgcap wrote this file, with that title."""
+    with path.open("rb") as file:
+        return f"<title>{title} · kgcap</title>".encode() in file.read(1000)

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     source = params.knowledge.source
-    write_index(paths.CONCEPTNET, _counted_blocks(source) if source else ())
+    write_index(paths.CONCEPTNET, _counted_blocks(paths.located(source)) if source else ())
 
 
 def _counted_blocks(source: Path) -> Iterator[RecordBatch]:

@@ -26,8 +26,9 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     settings, source = params.evaluate, paths.captions("test", bool(params.translate.model))
-    phases = ["xe", "scst"] if any(paths.model("scst").iterdir()) else ["xe"]
-    models = {phase: TrainedModel.load(paths.model(phase), pick_device()) for phase in phases}
+    models = {phase: TrainedModel.load(paths.model(phase), pick_device()) for phase in paths.PHASES}
+    if not models["scst"].validation["epoch"]:
+        del models["scst"]
     photos, language = read_captions(source), models["xe"].vocabulary.language
     check_language(photos, language, str(source), "text.language")
     best = max(models, key=lambda phase: models[phase].validation["CIDEr"])
@@ -44,6 +45,9 @@ def run(params: Params) -> None:
             write_predictions(results / paths.test_captions(phase).name, photos, captions)
             write_json(results / paths.test_scores(phase).name, scores[phase], indent=2)
             print(f"{phase.upper()} model\n{format_scores(scores[phase])}\n")
+        if "scst" not in models:  # DVC needs every declared file.
+            write_json(results / paths.test_captions("scst").name, [])
+            write_json(results / paths.test_scores("scst").name, {})
         shutil.copy(results / paths.test_captions(best).name, results / paths.COCO_RESULTS.name)
         by_photo = measures[best]["CIDEr"].by_photo.tolist()
         statistics = {"intervals": intervals(measures), "CIDEr_by_photo": by_photo}

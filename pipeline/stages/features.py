@@ -49,7 +49,7 @@ class _Extraction:
     def __init__(self, params: Params, settings: dict[str, Any]) -> None:
         self._params, self._settings = params, settings
         self._extractor = Extractor.from_settings(settings, pick_device())
-        stage = stage_identity("features", params, ["data.images", "data/photos/${item}.json"])
+        stage = stage_identity("features", params)
         networks = (self._extractor.weights_digest(), self._extractor.detector.class_names)
         self._identity = digest([stage, settings, networks])
 

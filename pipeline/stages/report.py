@@ -1,6 +1,5 @@
 """Put the run's scores, curves, captions and explanations on one self-contained page."""
 
-import csv
 import logging
 from functools import partial
 from pathlib import Path
@@ -12,15 +11,16 @@ from kgcap.captions.formats import read_captions
 from kgcap.captions.photo import Photo
 from kgcap.decoding.decoder import Decoder
 from kgcap.decoding.explanation import Explanation
-from kgcap.files import open_text, read_json
+from kgcap.files import read_json
 from kgcap.models.folder import TrainedModel
-from kgcap.report.charts import Curve, chart
+from kgcap.report.charts import chart
 from kgcap.report.health import health, knowledge_use
 from kgcap.report.pages import write_page
 from kgcap.text.languages import tokenize
 from kgcap.vision.store import RegionFile
 
 from .. import paths
+from ..curves import read_curve
 from ..params import Params
 
 log = logging.getLogger(__name__)
@@ -44,16 +44,14 @@ class _Example(NamedTuple):
 def run(params: Params) -> None:
     model = TrainedModel.load(paths.BEST_MODEL, torch.device("cpu"))
     shipped, statistics = read_json(paths.METRICS)["model"], read_json(paths.STATISTICS)
-    phases = [phase for phase in ("xe", "scst") if paths.test_scores(phase).exists()]
+    phases = [phase for phase in paths.PHASES if read_json(paths.test_scores(phase))]
     captions = {p: [e["caption"] for e in read_json(paths.test_captions(p))] for p in phases}
     translated = bool(params.translate.model)
     train, test = (read_captions(paths.captions(split, translated)) for split in ("train", "test"))
     scored = zip(test, captions[shipped], statistics["CIDEr_by_photo"], strict=True)
+    images = paths.located(params.data.images)
     examples = _best_typical_and_worst(
-        [
-            _Example(row, p, params.data.images / p.name, *rest)
-            for row, (p, *rest) in enumerate(scored)
-        ]
+        [_Example(row, p, images / p.name, *rest) for row, (p, *rest) in enumerate(scored)]
     )
     write_page(
         paths.REPORT,
@@ -100,11 +98,6 @@ def _charts(phases: list[str]) -> dict[str, str]:
         for title, (name, shown) in _CHARTS.items()
         if (curves := {phase: read_curve(phase, name) for phase in phases if phase in shown})
     }
-
-
-def read_curve(phase: str, name: str) -> Curve:
-    with open_text(paths.curves(phase) / "plots/metrics" / f"{name}.tsv") as file:
-        return {int(row["step"]): float(row[name]) for row in csv.DictReader(file, delimiter="\t")}
 
 
 def _health(

@@ -1,16 +1,18 @@
 """Carry the XE model on by SCST, and keep the epoch with the best validation CIDEr."""
 
+from dataclasses import replace
+
 import torch
 
 from kgcap import ranks
 from kgcap.devices import pick_device
-from kgcap.files import replacing
 from kgcap.models.folder import TrainedModel
 from kgcap.training.reward import CiderReward
 from kgcap.training.schedule import Schedule
 from kgcap.training.scst import scst_phase
 
 from .. import paths
+from ..curves import recording_curves
 from ..params import Params
 from ..training import train
 
@@ -19,9 +21,16 @@ def run(params: Params) -> None:
     if params.scst.epochs:
         _train(params)
     elif ranks.rank() == 0:
-        for output in (paths.model("scst"), paths.curves("scst")):
-            with replacing(output) as draft:
-                draft.mkdir()
+        _pass_on_xe()
+
+
+def _pass_on_xe() -> None:
+    """After no epochs the model is still the XE model. Epoch 0 says so."""
+    model = TrainedModel.load(paths.model("xe"), torch.device("cpu"))
+    scores = {name: score for name, score in model.validation.items() if name != "epoch"}
+    replace(model, validation={"epoch": 0, **scores}).save(paths.model("scst"))
+    with recording_curves("scst") as record:
+        record(0, {f"val_{name}": score for name, score in scores.items()})
 
 
 def _train(params: Params) -> None:

@@ -31,16 +31,16 @@ def demo(tmp_path_factory):
     return install, checkout
 
 
-def test_a_second_repro_runs_nothing(demo):
+def test_a_second_repro_only_checks(demo):
     install, checkout = demo
-    assert install.stages_run(checkout, "repro") == set()
+    assert install.stages_run(checkout, "repro") == {"check"}
     untracked = install.run(checkout, "git", "ls-files", "--others", "--exclude-standard")
     assert untracked.split() == ["dvc.lock", "results/metrics.json"]
 
 
 def test_the_detector_names_most_scenes_objects(demo):
     _, checkout = demo
-    objects = read_json(checkout / "data/knowledge/train.json")
+    objects = read_json(checkout / paths.objects("train"))
     scenes = read_json(checkout / "data/demo/captions.json")["images"][: len(objects)]
     named = [
         set(objects[s["filename"]]) & set(s["sentences"][0]["raw"][:-1].split()) for s in scenes
@@ -54,8 +54,8 @@ def test_the_model_learns_far_more_than_on_shuffled_features(demo, kgcap, tmp_pa
     shutil.copy(checkout / "params.yaml", tmp_path)
     set_params(tmp_path, {"scst.epochs": 0})
     for split in ("train", "val", "test"):
-        (tmp_path / f"data/features/{split}.h5").chmod(0o644)
-        with h5py.File(tmp_path / f"data/features/{split}.h5", "r+") as file:
+        (tmp_path / paths.features(split)).chmod(0o644)
+        with h5py.File(tmp_path / paths.features(split), "r+") as file:
             order = np.random.default_rng(0).permutation(len(file["names"]))
             for key in ("features", "boxes", "classes", "scores"):
                 file[key][:] = file[key][:][order]
@@ -129,5 +129,4 @@ def test_an_edit_in_the_checkout_is_noticed(demo):
     install, checkout = demo
     with (checkout / "kgcap/training/xe.py").open("a") as source:
         source.write("EDITED = True\n")
-    assert install.stages_run(checkout, "repro", "fingerprint") == {"fingerprint"}
     assert install.stale_stages(checkout) == {"train-xe"}

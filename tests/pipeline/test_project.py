@@ -2,12 +2,15 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from ruamel.yaml import YAML
 
 from kgcap.files import read_json
+from kgcap.pipeline import paths
 from kgcap.pipeline.cli import STAGES
 from kgcap.pipeline.params import load_params
-from support import real_data
+from kgcap.pipeline.runner.declarations import TEMPLATES
+from support import CHECKOUT, real_data
 
 
 def test_a_project_for_ones_own_files(kgcap, tmp_path, monkeypatch):
@@ -17,7 +20,7 @@ def test_a_project_for_ones_own_files(kgcap, tmp_path, monkeypatch):
     result = kgcap("init", "p", "--captions", 'a "b": #c.txt', "--images", "p/photos")
     params = load_params(Path("p/params.yaml"))
     assert (params.data.captions, params.data.images) == (
-        tmp_path / 'a "b": #c.txt',
+        Path('../a "b": #c.txt'),
         Path("photos"),
     )
     assert params.knowledge_weight == 0 and "lambda is 0" in result.stderr
@@ -26,10 +29,22 @@ def test_a_project_for_ones_own_files(kgcap, tmp_path, monkeypatch):
     assert "demo" not in Path("p/dvc.yaml").read_text()
 
 
-def test_nothing_is_overwritten(kgcap, tmp_path):
-    (tmp_path / "params.yaml").write_text("mine")
-    assert "already holds params.yaml" in kgcap("init", tmp_path, exit_code=1).stderr
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+@pytest.mark.parametrize("name", ["params.yaml", "dvc.lock", "results/model/model.json"])
+def test_nothing_is_overwritten(kgcap, tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    assert f"already holds {name}" in kgcap("init", tmp_path, exit_code=1).stderr
+    assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("template", "own"),
+    [("stages.yaml", "dvc.yaml"), ("dvc-config", ".dvc/config"), ("dvcignore", ".dvcignore")],
+)
+def test_templates_are_plain_copies_of_the_checkouts_files(template, own):
+    """A source zip would turn a symbolic link into a file that holds its target's name."""
+    assert not (TEMPLATES / template).is_symlink()
+    assert (TEMPLATES / template).read_text() == (CHECKOUT / own).read_text()
 
 
 def test_the_first_commit_needs_no_git_identity(kgcap, tmp_path, monkeypatch):
@@ -46,5 +61,5 @@ def test_the_flickr8k_preset_finds_the_official_splits(kgcap, tmp_path, monkeypa
     kgcap("init", tmp_path, "--preset", "flickr8k", *files)
     monkeypatch.chdir(tmp_path)
     kgcap("stage", "prepare")
-    sizes = [len(read_json(Path(f"data/photos/{s}.json"))) for s in ("train", "val", "test")]
+    sizes = [len(read_json(paths.photos(s))) for s in ("train", "val", "test")]
     assert sizes == [6000, 1000, 1000]

@@ -1,57 +1,18 @@
 """Which stages each kind of change reruns, in a project whose kgcap came from a wheel."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
 from kgcap.files import read_json
 from kgcap.pipeline import paths
-from kgcap.pipeline.params import load_params
-from kgcap.pipeline.presets import PRESETS
-from projects import TINY, WORK_STAGES, Install, copy_checkout, outputs, set_params
+from projects import Install, outputs, set_params
 from support import CHECKOUT
 
 FEATURES = {"features@train", "features@val", "features@test"}
 TRAINING = {"train-xe", "train-scst"}
-
-
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    return copy_checkout(tmp_path_factory.mktemp("repository"))
-
-
-@pytest.fixture(scope="module")
-def install(repository, tmp_path_factory):
-    dist = tmp_path_factory.mktemp("dist")
-    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", dist, repository]
-    subprocess.run(build, check=True, capture_output=True)
-    return Install.create(tmp_path_factory.mktemp("venv"), *dist.glob("*.whl"))
-
-
-@pytest.fixture(scope="module")
-def finished(install, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("projects") / "my project"
-    install.run(folder.parent, "kgcap", "init", folder.name)
-    set_params(folder, TINY)
-    assert install.stages_run(folder, "repro") == {"check", "fingerprint", *WORK_STAGES}
-    return folder
-
-
-@pytest.fixture
-def folder(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "copy", symlinks=True)
-
-
-def directly_stale(install, folder):
-    """The stages that a change itself reaches. Later ones rerun if those write other bytes."""
-    install.run(folder, "dvc", "repro", "fingerprint")
-    return install.stale_stages(folder)
 
 
 @contextmanager
@@ -84,8 +45,8 @@ def test_a_git_url_installs_the_same(install, repository, tmp_path):
     assert "prepare" in from_git.stages_run(tmp_path / "project", "repro", "prepare")
 
 
-def test_a_second_repro_runs_nothing(install, finished):
-    assert install.stages_run(finished, "repro") == set()
+def test_a_second_repro_only_checks(install, finished):
+    assert install.stages_run(finished, "repro") == {"check"}
 
 
 def test_features_are_on_the_disk_once(finished):
@@ -104,7 +65,7 @@ def test_an_experiment_on_lambda_reruns_training_and_no_work_before_it(install, 
     assert ran == {"check", *TRAINING, "evaluate", "report"}
     assert read_json(folder / "results/model/model.json")["network"]["knowledge_weight"] == 0.3
     assert "more" in install.run(folder, "dvc", "exp", "show")
-    assert ".kgcap" not in install.run(folder, "git", "ls-files")
+    assert "data/" not in install.run(folder, "git", "ls-files")
     assert install.stale_stages(folder) == set()
 
 
@@ -125,13 +86,14 @@ def test_an_experiment_on_lambda_reruns_training_and_no_work_before_it(install, 
 )
 def test_a_parameter(install, folder, changes, stale):
     set_params(folder, changes)
-    assert install.stale_stages(folder) == {"check", *stale}
+    assert install.stale_stages(folder) == stale
 
 
 @pytest.mark.parametrize(
     ("module", "text", "stale"),
     [
         ("vision/encoder.py", b"# A comment.\n'''A docstring.'''\n", set()),
+        ("vision/encoder.py", b"log.info('A message.')\n", set()),
         ("vision/encoder.py", b"EDITED = True\n", FEATURES),
         ("text/english.py", b"EDITED = True\n", {"tokenize", "evaluate", "report"}),
         ("decoding/beam.py", b"EDITED = True\n", {*TRAINING, "evaluate", "report"}),
@@ -142,7 +104,7 @@ def test_a_parameter(install, folder, changes, stale):
 )
 def test_an_edit_or_upgrade_of_the_code(install, folder, module, text, stale):
     with appended(install.site_packages / "kgcap" / module, text):
-        assert directly_stale(install, folder) == stale
+        assert install.stale_stages(folder) == stale
 
 
 def test_the_users_files(install, folder):
@@ -161,7 +123,7 @@ def test_the_users_files(install, folder):
     captions = read_json(folder / "own/captions.json")
     captions["images"][0]["sentences"][0]["raw"] = "A new training caption."
     (folder / "own/captions.json").write_text(json.dumps(captions))
-    assert install.stages_run(folder, "repro", "prepare") == {"prepare"}
+    assert install.stages_run(folder, "repro", "prepare") == {"check", "prepare"}
     assert install.stale_stages(folder) == {"translate", "tokenize", "report"}
 
 
@@ -173,38 +135,6 @@ def test_a_changed_photo_reruns_its_own_split(install, folder):
     assert install.stale_stages(folder) == {"demo", "features@test", "report"}
 
 
-def test_a_clone_or_a_moved_install_only_remakes_the_links(install, folder):
-    shutil.rmtree(folder / ".kgcap")
-    assert install.stages_run(folder, "repro") == {"check"}
-    for link in filter(Path.is_symlink, (folder / ".kgcap").iterdir()):
-        link.unlink()
-        link.symlink_to(folder / "gone")
-    assert "run-kgcap-stage-check" in install.run(folder, "dvc", "repro", succeeds=False)
-    install.run(folder, "kgcap", "stage", "check")
-    assert install.stages_run(folder, "repro") == set()
-
-
-def test_a_clone_pulls_all_the_work_from_a_remote(install, folder, tmp_path):
-    install.run(folder, "dvc", "remote", "add", "--default", "local", tmp_path / "remote")
-    for command in ("git add .", "git commit --message run", "dvc push"):
-        install.run(folder, *command.split())
-    install.run(tmp_path, "git", "clone", folder, "clone")
-    install.run(tmp_path / "clone", "dvc", "pull")
-    assert outputs(tmp_path / "clone") == outputs(folder)
-    assert install.stages_run(tmp_path / "clone", "repro") == {"check"}  # It makes the links.
-    assert install.stale_stages(tmp_path / "clone") == set()
-
-
-def test_a_check_that_failed_in_a_clone_runs_again(install, folder):
-    (folder / "vectors.txt").touch()
-    set_params(folder, {"embed.vectors": "vectors.txt"})
-    install.run(folder, "dvc", "repro", "check")
-    shutil.rmtree(folder / ".kgcap")
-    (folder / "vectors.txt").unlink()
-    for _ in range(2):
-        assert "change embed.vectors" in install.run(folder, "dvc", "repro", succeeds=False)
-
-
 def test_a_folder_of_photos_and_txt_files(install, finished, tmp_path):
     photos = shutil.copytree(finished / "data/demo/images", tmp_path / "photos")
     for photo in list(photos.iterdir()):
@@ -213,7 +143,7 @@ def test_a_folder_of_photos_and_txt_files(install, finished, tmp_path):
     set_params(tmp_path / "own", {"data.holdout": 0.33})
     assert "prepare" in install.stages_run(tmp_path / "own", "repro", "prepare")
     (photos / "val-0000.txt").write_text("Another scene.")
-    assert install.stages_run(tmp_path / "own", "repro", "prepare") == {"prepare"}
+    assert install.stages_run(tmp_path / "own", "repro", "prepare") == {"check", "prepare"}
 
 
 def test_a_mistyped_key_stops_the_run_before_any_work(install, folder):
@@ -221,52 +151,18 @@ def test_a_mistyped_key_stops_the_run_before_any_work(install, folder):
     printed = install.run(folder, "dvc", "repro", succeeds=False)
     assert "unknown key 'lamda'. Did you mean 'lambda'?" in printed
     assert printed.count("Running stage") == 1
-    assert (folder / "data/features/train.h5").exists()
+    assert (folder / paths.features("train")).exists()
 
 
-def test_chinese_reruns_no_features_and_its_study_leaves_the_project_as_it_was(
-    install, folder, kgcap, monkeypatch, capfd
-):
-    changes = ("-S", "text.language=zh", "-S", "scst.epochs=0")
-    ran = install.stages_run(folder, "exp", "run", "--name", "units-rnn-char", *changes)
-    assert {"tokenize", "knowledge", "train-xe", "evaluate"} <= ran and not ran & FEATURES
-    before, metrics = (folder / "params.yaml").read_bytes(), read_json(folder / paths.METRICS)
-
-    small_rnn = load_params(folder / "params.yaml").model_dump(by_alias=True)
-    small_rnn["model"]["architecture"] = "rnn"
-    monkeypatch.setitem(PRESETS, "flickr30k-zh", small_rnn)
-    monkeypatch.setenv("PATH", str(install.prefix / "bin"), prepend=os.pathsep)
-    monkeypatch.chdir(folder)
-    table = [line.split()[:4] for line in kgcap("study", "units").stdout.splitlines()[1:]]
-    units = ("word", "char")
-    assert table == [[m, t, "xe", s] for s in units for m in ("lstm", "rnn") for t in units]
-    assert read_json(paths.study("units"))[0]["CIDEr"] == metrics["CIDEr"]
-    printed = capfd.readouterr().err
-    assert printed.count("Running stage 'train-xe'") == 3 and "Running stage 'feat" not in printed
-    assert "units-rnn-char-2" in install.run(folder, "dvc", "exp", "list")
-    assert (folder / "params.yaml").read_bytes() == before and not install.stale_stages(folder)
+def test_chinese_reruns_no_features(install, folder):
+    ran = install.stages_run(folder, "exp", "run", "-S", "text.language=zh", "knowledge")
+    assert {"tokenize", "knowledge"} <= ran and not ran & FEATURES
 
 
-def test_the_ablation_and_the_lambda_curve_share_their_runs(
-    install, folder, kgcap, monkeypatch, capfd
-):
-    set_params(folder, {"scst.epochs": 0})
-    (folder / "java").symlink_to(shutil.which("false"))  # METEOR takes ten seconds to load.
-    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
-    monkeypatch.setenv("PATH", str(install.prefix / "bin"), prepend=os.pathsep)
-    monkeypatch.chdir(folder)
-    before = paths.PARAMS.read_bytes()
-    rows = json.loads(kgcap("study", "lambda", "--value", "30", "--seeds", "2", "--json").stdout)
-    assert [(row["lambda"], row["seeds"]) for row in rows] == [("0", 2), ("30", 2)]
-    assert rows[1]["gain"]["gain"] == pytest.approx(rows[1]["CIDEr"] - rows[0]["CIDEr"])
-    assert rows[1]["gain"]["low"] < rows[1]["gain"]["high"]
-    assert "lambda-30-seed-1" in install.run(folder, "dvc", "exp", "list")
-    capfd.readouterr()
-
-    assert "both, whole sentence" in kgcap("study", "ablation").stdout
-    ablation = {row["ablation"]: row for row in read_json(paths.study("ablation"))}
-    assert ablation["both"]["CIDEr"] == read_json(folder / "results/test/xe-scores.json")["CIDEr"]
-    printed = capfd.readouterr().err
-    assert printed.count("Running stage 'train-xe'") == 3 and "Running stage 'feat" not in printed
-    assert all(paths.study(name).with_suffix(".svg").exists() for name in ("ablation", "lambda"))
-    assert paths.PARAMS.read_bytes() == before
+def test_installing_java_reruns_evaluate(kgcap, project, monkeypatch):
+    kgcap("stage", "check")
+    with_java = (paths.INPUTS / "evaluate").read_text()
+    (project / "java").symlink_to(shutil.which("false"))
+    monkeypatch.setenv("PATH", "" if shutil.which("java") else str(project))
+    kgcap("stage", "check")
+    assert (paths.INPUTS / "evaluate").read_text() != with_java

@@ -1,0 +1,1 @@
+"""Running stages safely: what each reads and writes, its locks, and its saved progress."""

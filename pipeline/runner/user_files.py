@@ -1,0 +1,71 @@
+"""The files of the user's that each stage reads, by the keys of params.yaml that name them."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kgcap.captions.formats import read_captions
+from kgcap.captions.locations import with_file_names
+from kgcap.captions.photo import Photo
+from kgcap.errors import KgcapError
+
+from .. import paths
+from ..params import Params
+
+
+def user_files(stage: str, params: Params) -> dict[str, Path]:
+    """The demo's files are left out: a stage writes them, so dvc.yaml names them itself."""
+    found = {}
+    for key, path in _named(stage, params).items():
+        if path and not (params.demo and path.is_relative_to(paths.DEMO)):
+            found[key] = paths.located(path)
+            if not found[key].exists():
+                raise KgcapError(
+                    f"{path} does not exist. Put it there, or change {key} in {paths.PARAMS}."
+                )
+    return found
+
+
+def captioned_photos(captions: Path, images: Path) -> list[Photo]:
+    """As `prepare` will find them, which is left to report what is odd."""
+    with _quietly():
+        return with_file_names(read_captions(captions), images)
+
+
+def _named(stage: str, params: Params) -> dict[str, Path | None]:
+    data, features = params.data, params.features
+    named = {
+        "prepare": {
+            "data.captions": data.captions,
+            "data.val_captions": data.val_captions,
+            "data.test_captions": data.test_captions,
+            "data.images": data.images,
+            **{f"data.splits.{split}": path for split, path in data.splits or ()},
+        },
+        "translate": {"translate.model": _if_local(params.translate.model)},
+        "embed": {"embed.vectors": params.embed.vectors},
+        "conceptnet": {"knowledge.source": params.knowledge.source},
+        "features": {
+            "features.detector": _if_local(features.detector),
+            "features.encoder": _if_local(features.encoder),
+            "features.detectron2.weights": features.detectron2.weights,
+            "features.detectron2.classes": features.detectron2.classes,
+            "features.imported.classes": features.imported.classes,
+            **{f"features.imported.files[{n}]": p for n, p in enumerate(features.imported.files)},
+        },
+    }
+    return named.get(stage, {})
+
+
+def _if_local(model: str | None) -> Path | None:
+    return Path(model) if model and paths.located(Path(model)).exists() else None
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
