@@ -1,7 +1,6 @@
 """A synthetic project of COCO's size, or a share of it."""
 
 import gzip
-import io
 import json
 from collections.abc import Iterator
 from itertools import islice
@@ -72,15 +71,13 @@ def _write_photos_and_captions(
     folder: Path, share: float, words: list[str], rng: np.random.Generator
 ) -> None:
     (folder / "images").mkdir()
-    stream, records, photos = _zipf(words, rng, 1.1), [], []
-    for pixels in rng.integers(256, size=(100, 32, 32, 3), dtype=np.uint8):
-        Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG")
-        photos.append(jpeg.getvalue())
+    stream, records = _zipf(words, rng, 1.1), []
     for split, count in PHOTOS.items():
         for number in range(round(share * count)):
             name = f"{split}-{number:06}.jpg"
-            # With its name at its end, or it would be left out as a copy of a test photo.
-            (folder / "images" / name).write_bytes(photos[number % len(photos)] + name.encode())
+            # Each is new noise, since a copy of a test photo would be left out.
+            pixels = rng.integers(256, size=(32, 32, 3), dtype=np.uint8)
+            Image.fromarray(pixels).save(folder / "images" / name)
             lengths = rng.normal(10.5, 2.4, w.CAPTIONS).round().clip(6).astype(int)
             sentences = [{"raw": " ".join(islice(stream, n)).capitalize() + "."} for n in lengths]
             records.append({"filename": name, "split": split, "sentences": sentences})

@@ -1,9 +1,8 @@
-"""Dividing photos into the training, validation and test splits."""
+"""The splits that the user's files give, and keeping copies of a photo from crossing them."""
 
-import hashlib
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from kgcap.captions.lookup import PhotoLookup
@@ -12,6 +11,7 @@ from kgcap.errors import KgcapError, some
 from kgcap.files import read_lines
 
 log = logging.getLogger(__name__)
+_LEAST_HELD_OUT_FIRST = ("train", "val", "test")
 
 
 def splits_from_lists(
@@ -33,48 +33,37 @@ def splits_from_lists(
         if unknown:
             raise KgcapError(
                 f"{path} lists what is not the name or id of one captioned photo: "
-                f"{some(unknown)}. Mend or remove those lines, or caption the photos."
+                f"{some(unknown)}. Fix or remove those lines, or caption the photos."
             )
     return splits
 
 
 def splits_without_lists(
-    photos: Sequence[Photo], apart: Mapping[str, Sequence[Photo]], holdout: float, seed: int = 0
-) -> dict[str, str]:
-    """A split whose references are given `apart` is just their photos."""
-    splits = {}
-    for photo in photos:
-        split = photo.split or split_by_name(photo.name, holdout, seed)
-        if split not in apart:
-            splits[photo.name] = split
-        elif not photo.split:
-            splits[photo.name] = "train"
+    photos: Sequence[Photo], apart: Mapping[str, Sequence[Photo]]
+) -> dict[str, str | None]:
+    """None where a split is yet to be drawn. One with references `apart` is just their photos."""
     listed = Counter(photo.name for members in apart.values() for photo in members)
     if both := [name for name, count in listed.items() if count > 1]:
         raise KgcapError(
             f"The validation and the test references both have {some(both)}. "
             "Keep each photo in one of them, or give lists of the splits."
         )
+    splits = {photo.name: photo.split for photo in photos if photo.split not in apart}
     return splits | {photo.name: split for split, members in apart.items() for photo in members}
 
 
-def split_by_name(name: str, holdout: float, seed: int = 0) -> str:
-    """Draw a split from the name alone, so that no photo moves when others are added."""
-    salted = f"{seed}/{name}" if seed else name
-    draw = int.from_bytes(hashlib.sha256(salted.encode()).digest()[:8]) / 2**64
-    if draw < holdout:
-        return "test"
-    return "val" if draw >= 1 - holdout else "train"
+def most_held_out(splits: Iterable[str]) -> str:
+    return max(splits, key=_LEAST_HELD_OUT_FIRST.index)
 
 
-def without_leaks(splits: Mapping[str, str], digests: Mapping[str, str]) -> dict[str, str]:
+def without_leaks(splits: Mapping[str, str], twins: Iterable[Sequence[str]]) -> dict[str, str]:
     """Of a photo's copies in several splits, keep those in test, or else those in val."""
-    in_order = sorted(splits, key=lambda name: ("train", "val", "test").index(splits[name]))
-    last_copy, kept = {digests[name]: name for name in in_order}, {}
-    for name, split in splits.items():
-        copy = last_copy[digests[name]]
-        if (held := splits[copy]) == split:
-            kept[name] = split
-        else:
-            log.warning("Left %s out of %s: it is a copy of %s in %s", name, split, copy, held)
+    kept = dict(splits)
+    for group in twins:
+        held = most_held_out(splits[name] for name in group)
+        copy = next(name for name in group if splits[name] == held)
+        for name in group:
+            if (split := splits[name]) != held:
+                log.warning("Left %s out of %s: it is a copy of %s in %s", name, split, copy, held)
+                del kept[name]
     return kept

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from kgcap.errors import KgcapError
 from kgcap.prefetch import prefetch
-from kgcap.vision.photos import load_photo
+from kgcap.vision.thumbnails import read_thumbnail
 
 _MOST_AT_ONCE = 8  # A large PNG is decoded whole.
 
@@ -18,25 +18,30 @@ _MOST_AT_ONCE = 8  # A large PNG is decoded whole.
 class Inspection(NamedTuple):
     digests: dict[str, str]
     """Of the bytes of each photo that can be read."""
+    thumbnails: dict[str, bytes]
+    """Of the same photos."""
     faults: dict[str, str]
     """What is wrong with each of the others."""
 
 
 def inspect_photos(folder: Path, names: Collection[str]) -> Inspection:
-    found, ahead = Inspection({}, {}), min(os.cpu_count() or 1, _MOST_AT_ONCE)
-    results = prefetch(_digest_or_fault, (folder / name for name in names), ahead)
+    found, ahead = Inspection({}, {}, {}), min(os.cpu_count() or 1, _MOST_AT_ONCE)
+    results = prefetch(_inspect, (folder / name for name in names), ahead)
     shown = tqdm(results, "checking", len(names), leave=False, unit="photo")
     for name, result in zip(names, shown, strict=True):
-        (found.digests if isinstance(result, str) else found.faults)[name] = str(result)
+        if isinstance(result, KgcapError):
+            found.faults[name] = str(result)
+        else:
+            found.digests[name], found.thumbnails[name] = result
     return found
 
 
-def _digest_or_fault(path: Path) -> str | KgcapError:
+def _inspect(path: Path) -> tuple[str, bytes] | KgcapError:
     if not path.is_file():
         return KgcapError(f"{path} is missing.")
     try:
-        load_photo(path, size=1)  # Only decoding tells that a file is cut short.
+        thumbnail = read_thumbnail(path)  # Only decoding tells that a file is cut short.
     except KgcapError as error:
         return error
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest(), thumbnail

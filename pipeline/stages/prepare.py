@@ -5,15 +5,18 @@
 
 import logging
 from collections import Counter
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from kgcap.captions.formats import read_captions, write_captions
+from kgcap.captions.holdout import FEWEST_DRAWN, TooFewPhotos, draw_splits
 from kgcap.captions.locations import with_file_names
 from kgcap.captions.photo import Photo
 from kgcap.captions.splits import splits_from_lists, splits_without_lists, without_leaks
 from kgcap.errors import KgcapError, some
 from kgcap.files import write_json
-from kgcap.vision.inspection import inspect_photos
+from kgcap.vision.inspection import Inspection, inspect_photos
+from kgcap.vision.twins import group_twins
 
 from .. import paths
 from ..params import Data, Params
@@ -21,28 +24,26 @@ from ..params import Data, Params
 log = logging.getLogger(__name__)
 # Flickr8k's token file has captions for this name, but the data set has no such photo.
 _NEVER_PUBLISHED = "2258277193_586949ec62.jpg.1"
+_FEWEST_TO_SCORE = 2  # On one photo CIDEr is always 0, and so is the reward of SCST.
 
 
 def run(params: Params) -> None:
     data = params.data
     photos = _read(data.captions, data.images)
-    given = {"val": data.val_captions, "test": data.test_captions}
-    apart = {split: _read(path, data.images) for split, path in given.items() if path}
+    references = {"val": data.val_captions, "test": data.test_captions}
+    apart = {split: _read(path, data.images) for split, path in references.items() if path}
+    given: dict[str, str | None]
     if data.splits:
         sources = dict.fromkeys(paths.SPLITS, photos) | apart
-        split_of = splits_from_lists(sources, dict(data.splits))
+        given = dict(splits_from_lists(sources, dict(data.splits)))
     else:
-        split_of = splits_without_lists(photos, apart, data.holdout, data.holdout_seed)
-    split_of.pop(_NEVER_PUBLISHED, None)
-    if unused := sum(photo.name not in split_of for photo in photos):
+        given = splits_without_lists(photos, apart)
+    given.pop(_NEVER_PUBLISHED, None)
+    if unused := sum(photo.name not in given for photo in photos):
         log.info("%d captioned photos are in no split", unused)
-    digests = _usable_photos(data, list(split_of))
-    split_of = without_leaks({name: split_of[name] for name in digests}, digests)
-    if empty := [split for split in paths.SPLITS if split not in split_of.values()]:
-        raise KgcapError(
-            f"No photo of {data.captions} is in the split {some(empty)}. "
-            "Add photos, raise data.holdout, or give lists in data.splits."
-        )
+    digests, thumbnails, _ = _usable_photos(data, list(given))
+    split_of = _divide(data, given, group_twins(thumbnails), closed=apart)
+    _check_sizes(data, given, split_of)
 
     for split in paths.SPLITS:
         members = [p for p in apart.get(split, photos) if split_of.get(p.name) == split]
@@ -60,9 +61,8 @@ def _read(captions: Path, images: Path) -> list[Photo]:
     return photos
 
 
-def _usable_photos(data: Data, names: list[str]) -> dict[str, str]:
-    """Their digests."""
-    digests, faults = inspect_photos(data.images, names)
+def _usable_photos(data: Data, names: list[str]) -> Inspection:
+    digests, _, faults = inspection = inspect_photos(data.images, names)
     if not digests:
         raise KgcapError(
             f"{data.images} holds none of the photos: {some(names, 3)}. Check data.images."
@@ -72,8 +72,47 @@ def _usable_photos(data: Data, names: list[str]) -> dict[str, str]:
         count = f"{len(faults)} of {len(names)} photos"
         if not data.skip_bad_photos:
             raise KgcapError(
-                f"{listing}\n{count} cannot be used. Mend them, take them out of the captions "
+                f"{listing}\n{count} cannot be used. Fix them, take them out of the captions "
                 f"and the split lists, or set data.skip_bad_photos to true in {paths.PARAMS}."
             )
         log.warning("%s\nSkipped %s", listing, count)
-    return digests
+    return inspection
+
+
+def _divide(
+    data: Data, given: Mapping[str, str | None], twins: list[list[str]], closed: Collection[str]
+) -> dict[str, str]:
+    if copied := [" = ".join(group[:2]) for group in twins if len(group) > 1]:
+        log.info("%d photos have copies, as %s", len(copied), some(copied, 3))
+    try:
+        split_of = draw_splits(given, twins, data.holdout, data.holdout_seed, closed)
+    except TooFewPhotos as few:
+        total = sum(few.needed.values())
+        shares = ", ".join(f"{count} for {split}" for split, count in few.needed.items())
+        raise KgcapError(
+            f"{data.captions} has {few.found} distinct photos to draw splits from, and at least "
+            f"{total} are needed: {shares}. Add {total - few.found} more captioned photos (copies "
+            f"count once), or choose the splits yourself with data.splits in {paths.PARAMS}."
+        ) from few
+    return without_leaks(split_of, twins)
+
+
+def _check_sizes(data: Data, given: Mapping[str, str | None], split_of: Mapping[str, str]) -> None:
+    sizes = Counter(split_of.values())
+    for split in paths.SPLITS:
+        if sizes[split] >= _FEWEST_TO_SCORE:
+            continue
+        references = {"val": data.val_captions, "test": data.test_captions}.get(split)
+        source = dict(data.splits)[split] if data.splits else references or data.captions
+        is_drawn = split == "train" and None in given.values()
+        raise KgcapError(
+            f"The {split} split of {source} has {'one' if sizes[split] else 'no'} usable photo, "
+            f"and needs at least {_FEWEST_TO_SCORE}, because CIDEr is always 0 on one. "
+            + ("Add photos, or lower data.holdout." if is_drawn else f"Put more photos in {split}.")
+        )
+    if sizes["val"] < FEWEST_DRAWN["val"]:
+        log.warning(
+            "With only %d photos in val, chance picks the best epoch. Give it %d or more.",
+            sizes["val"],
+            FEWEST_DRAWN["val"],
+        )

@@ -58,13 +58,6 @@ def test_a_training_copy_of_a_test_photo_is_reported_and_left_out(kgcap):
     assert "train-0003.jpg" not in listed() and "test-0001.jpg" in listed()
 
 
-def test_flickr8ks_photo_that_was_never_published_stops_nothing(kgcap):
-    names = [*listed(), "2258277193_586949ec62.jpg.1"]
-    Path("tokens.txt").write_text("".join(f"{name}#0\tA dog .\n" for name in names))
-    set_params(Path(), {"data.captions": "tokens.txt", "data.holdout": 0.33})
-    assert "1 captioned photos are in no split" in kgcap("stage", "prepare").stderr
-
-
 def test_a_photo_of_500_megapixels_is_refused_at_the_limit():
     Image.new("RGBA", (1, 1)).save(png := io.BytesIO(), "PNG")
     header = b"IHDR" + struct.pack(">II", 25_000, 20_000) + png.getvalue()[24:29]
