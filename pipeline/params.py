@@ -17,6 +17,8 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 from ruamel.yaml import YAML, YAMLError
@@ -26,6 +28,18 @@ from kgcap.files import open_text
 
 FilePath = Annotated[Path, Field(strict=False)]
 Precision = Literal["auto", "float32", "bfloat16"]
+
+
+def _one_fault_for_both(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError as error:
+        raise ValueError(
+            f"Input should be a whole number above 0 or auto, not {value!r}."
+        ) from error
+
+
+CountOrAuto = Annotated[PositiveInt | Literal["auto"], WrapValidator(_one_fault_for_both)]
 
 
 class Section(BaseModel):
@@ -97,8 +111,8 @@ class Text(Section):
     """What the model reads and writes: word, or for Chinese also char."""
     vocabulary_size: PositiveInt = 8000
     """The most words that the model knows."""
-    min_count: PositiveInt = 5
-    """Rarer words of the training captions are unknown."""
+    min_count: CountOrAuto = 5
+    """Rarer words of the training captions are unknown; auto keeps that to a few in a hundred."""
 
 
 class Embed(Section):
@@ -175,10 +189,10 @@ class Model(Section):
     """During XE training."""
     word_attention: Literal["prefix", "sentence", "none"] = "prefix"
     """The LSTM's: prefix (the words so far), sentence (the whole reference) or none."""
-    max_length: PositiveInt = 16
-    """Captions are cut off after this many words..."""
-    max_characters: PositiveInt = 32
-    """...or a character model's after this many characters."""
+    max_length: CountOrAuto = 16
+    """Captions are cut off after this many words, counting their end; auto fits nearly all."""
+    max_characters: CountOrAuto = 32
+    """The same for a character model."""
     length_penalty: NonNegativeFloat = 0.0
     """Beam search divides log probability by length to this power; more gives longer captions."""
 
@@ -311,7 +325,7 @@ def _read_yaml(path: Path) -> Any:
         try:
             return YAML(typ="safe", pure=True).load(stream)
         except YAMLError as error:
-            raise KgcapError(f"{path} is not valid YAML. Mend it:\n{error}") from error
+            raise KgcapError(f"{path} is not valid YAML. Fix it:\n{error}") from error
 
 
 def load_params(path: Path) -> Params:
@@ -319,7 +333,7 @@ def load_params(path: Path) -> Params:
         return Params.model_validate(_read_yaml(path))
     except ValidationError as error:
         faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
-        raise KgcapError(f"Mend {path}:\n{faults}") from error
+        raise KgcapError(f"Fix {path}:\n{faults}") from error
 
 
 def _describe(fault: Any) -> str:

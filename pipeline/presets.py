@@ -4,6 +4,13 @@ from typing import Any
 
 _CONCEPTNET = {"source": "data/conceptnet-assertions-5.7.0.csv.gz"}
 
+OWN_DATA: dict[str, Any] = {
+    "data": {},
+    "text": {"min_count": "auto"},
+    "model": {"max_length": "auto", "max_characters": "auto"},
+}
+"""What a project with no preset starts from. The defaults suit only captions like COCO's."""
+
 # With the defaults, this is section 4.2 of the paper.
 _PAPER = {
     "text": {"min_count": 1},
@@ -71,6 +78,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     # Chosen on Flickr8k's validation split.
     "best": {
+        **OWN_DATA,
         "lambda": 0.0,
         "data": {"captions": "data/captions.csv", "images": "data/images"},
         "features": {
@@ -78,7 +86,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "detector": None,
             "encoder": "google/siglip2-base-patch16-224",
         },
-        "model": {"width": 384, "dropout": 0.4, "max_length": 20, "length_penalty": 0.7},
+        "model": {**OWN_DATA["model"], "width": 384, "dropout": 0.4, "length_penalty": 0.7},
         "xe": {
             "epochs": 20,
             "learning_rate": 2e-3,

@@ -8,6 +8,7 @@ from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError, some
 from kgcap.text.corpus import Corpus, tokens_origin
 from kgcap.text.languages import check_language, tokenize
+from kgcap.text.limits import choose_min_count, unknown_share
 from kgcap.text.vocabulary import Unit, Vocabulary, commonest
 
 from .. import paths
@@ -22,14 +23,16 @@ def run(params: Params) -> None:
     photos = {split: _read(split, text, translated) for split in ("train", "val")}
     tokens = {split: _tokenize(photos[split], text, text.unit) for split in photos}
     vocabulary = words = _vocabulary(tokens["train"], text, text.unit)
-    log.info("%d %ss in the vocabulary", len(vocabulary.words), text.unit)
     if text.unit == "char":
         words = _vocabulary(_tokenize(photos["train"], text, "word"), text, "word")
     vocabulary.save(paths.VOCABULARY)
     words.save(paths.WORDS)
     for split, captions in tokens.items():
         origin = tokens_origin(vocabulary, [photo.name for photo in photos[split]])
-        Corpus.encode(captions, vocabulary).save(paths.tokens(split), origin)
+        corpus = Corpus.encode(captions, vocabulary)
+        corpus.save(paths.tokens(split), origin)
+        share = unknown_share(corpus, vocabulary)
+        log.info("%s: %.1f%% of the %ss become <unk>", split, 100 * share, text.unit)
 
 
 def _read(split: str, text: Text, translated: bool) -> list[Photo]:
@@ -51,10 +54,16 @@ def _tokenize(photos: list[Photo], text: Text, unit: Unit) -> _Tokenized:
 
 
 def _vocabulary(photos: _Tokenized, text: Text, unit: Unit) -> Vocabulary:
-    tokens = commonest(chain.from_iterable(photos), text.vocabulary_size, text.min_count)
+    captions, most = list(chain.from_iterable(photos)), text.vocabulary_size
+    min_count = choose_min_count(captions, most) if text.min_count == "auto" else text.min_count
+    tokens = commonest(captions, most, min_count)
     if len(tokens) < 2:
         raise KgcapError(
-            f"Hardly any word occurs {text.min_count} times in the training captions. "
+            f"Hardly any word occurs {min_count} times in the training captions. "
             "Lower text.min_count, or add captions."
+            if min_count > 1
+            else f"The vocabulary has one {unit}. Add captions, or raise text.vocabulary_size."
         )
+    full = ", which is all that text.vocabulary_size allows" if len(tokens) == most else ""
+    log.info("%d %ss in the vocabulary, at min_count %d%s", len(tokens), unit, min_count, full)
     return Vocabulary(tokens, text.language, unit)

@@ -1,5 +1,7 @@
 """Train a new model by cross-entropy, and keep its best epoch on validation."""
 
+import logging
+
 import torch
 
 from kgcap import ranks
@@ -11,14 +13,18 @@ from kgcap.models.architectures import build_model
 from kgcap.models.folder import TrainedModel
 from kgcap.models.interface import CaptionModel, ModelConfig
 from kgcap.text.corpus import Corpus
+from kgcap.text.limits import choose_max_length, cut_off_share, unknown_share
 from kgcap.text.vocabulary import Vocabulary
 from kgcap.training.schedule import Schedule
 from kgcap.training.xe import xe_phase
 from kgcap.vision.store import RegionFile
 
 from .. import paths
-from ..params import Params
+from ..params import Model, Params
 from ..training import train
+
+log = logging.getLogger(__name__)
+_WORTH_A_WARNING = 0.1
 
 
 def run(params: Params) -> None:
@@ -31,20 +37,43 @@ def run(params: Params) -> None:
 
 
 def _new_network(params: Params, vocabulary: Vocabulary, feature_width: int) -> CaptionModel:
-    settings = params.model
+    settings, origin = params.model, vocabulary.origin
+    corpus = Corpus.load(paths.tokens("train"), origin)
     config = ModelConfig(
         vocabulary_size=len(vocabulary),
         feature_width=feature_width,
         knowledge_weight=params.knowledge_weight,
-        max_length=settings.max_length if vocabulary.unit == "word" else settings.max_characters,
+        max_length=_max_length(settings, corpus, vocabulary),
         **settings.model_dump(exclude={"max_length", "max_characters"}),
     )
-    origin = vocabulary.origin
     embeddings = torch.from_numpy(read_arrays(paths.EMBEDDINGS, origin)["embeddings"])
     if (width := embeddings.shape[1]) != config.width:
         raise MixedRuns(f"{paths.EMBEDDINGS} is {width} wide, and model.width is {config.width}")
     weights = torch.from_numpy(read_arrays(paths.WORD_WEIGHTS, origin)["weights"])
-    ids = torch.from_numpy(Corpus.load(paths.tokens("train"), origin).ids)
+    ids = torch.from_numpy(corpus.ids)
     network = build_model(config)
     network.start_from(embeddings, weights, ids.bincount(minlength=len(vocabulary)))
     return network.to(pick_device())
+
+
+def _max_length(settings: Model, corpus: Corpus, vocabulary: Vocabulary) -> int:
+    """It also says how much of the captions the model will not learn."""
+    unit = vocabulary.unit
+    key = "max_length" if unit == "word" else "max_characters"
+    setting = getattr(settings, key)
+    limit: int = choose_max_length(corpus, unit) if setting == "auto" else setting
+    losses = [
+        (
+            unknown_share(corpus, vocabulary),
+            "become <unk>",
+            "Lower text.min_count, or raise text.vocabulary_size",
+        ),
+        (cut_off_share(corpus, limit), f"are cut off, at {key} {limit}", f"Raise model.{key}"),
+    ]
+    for share, fate, cure in losses if ranks.rank() == 0 else ():
+        message = f"{share:.1%} of the training {unit}s {fate}"
+        if share > _WORTH_A_WARNING:
+            log.warning("%s. %s.", message, cure)
+        else:
+            log.info(message)
+    return limit

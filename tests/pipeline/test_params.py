@@ -42,6 +42,9 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
         (LEAST + "features: {backend: grid, detector: null}", "features.detector must name"),
         (LEAST + "features: {detector: null}", "null only with 'backend: grid'"),
         (LEAST + "scst: {baseline: others, samples: 1}", "needs 2 samples"),
+        (LEAST + "text: {min_count: 0}", "text.min_count: Input should be a whole number above 0"),
+        (LEAST + "model: {max_length: true}", "above 0 or auto, not True."),
+        (LEAST + "model: {max_characters: Auto}", "above 0 or auto, not 'Auto'."),
         (LEAST + "format_version: 2", "format_version: "),
         (LEAST + "seed: 1\nseed: 2", "duplicate key"),
         ("data: {captions: c, images: i}", "knowledge.source must name"),
@@ -57,6 +60,13 @@ def test_a_fault_is_refused_by_name(tmp_path, text, message):
 def test_a_preset_reads_back_as_written(tmp_path, preset):
     params = starting_params(tmp_path, preset)
     assert load(tmp_path, render_params(params)) == params
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_only_the_preset_for_a_users_own_photos_takes_its_limits_from_the_data(preset):
+    p = starting_params(Path(), preset)
+    limits = (p.text.min_count, p.model.max_length, p.model.max_characters)
+    assert limits.count("auto") == (3 if preset == "best" else 0)
 
 
 @pytest.mark.parametrize("preset", ["coco", "flickr30k"])

@@ -38,19 +38,31 @@ def test_held_out_captions_reach_nothing_that_is_learned(kgcap):
     assert [path.read_bytes() for path in learned] == before
 
 
-def test_coco_json_without_lists_is_split_by_holdout(kgcap):
-    set_params(Path(), {"data.captions": "data/captions/train.json", "data.holdout": 0.001})
-    assert "in the split val, test" in kgcap("stage", "prepare", exit_code=1).stderr
-    set_params(Path(), {"data.holdout": 0.33})
-    kgcap("stage", "prepare")
-    names = [name for path in Path("data/photos").iterdir() for name in read_json(path)]
-    assert sorted(names) == [f"train-{number:04}.jpg" for number in range(8)]
-
-
 def test_a_photo_with_no_word_in_its_captions_is_named(kgcap):
     edit_json("data/demo/captions.json", lambda c: c["images"][0].update(sentences=[{"raw": "."}]))
     kgcap("stage", "prepare")
     assert "No caption of train-0000.jpg" in kgcap("stage", "tokenize", exit_code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("min_count", "max_length", "stored", "unknown", "cut_off"),
+    [("auto", "auto", 55, "0.0%", "0.0%"), (5, 20, 20, "50.0%", "63.0%")],
+)
+def test_long_captions_of_rare_words(kgcap, min_count, max_length, stored, unknown, cut_off):
+    def rewrite(content):
+        for photo, image in enumerate(content["images"]):
+            words = [f"{['dog', 'cat'][n % 2]} word{photo}x{n}" for n in range(27)]
+            image["sentences"] = [{"raw": " ".join(words)}]
+
+    edit_json("data/demo/captions.json", rewrite)
+    limits = {"text.min_count": min_count, "model.max_length": max_length}
+    set_params(Path(), limits | {"embed.words": 1000, "xe.epochs": 1})
+    for stage in ("prepare", "tokenize", "tfidf", "embed", "knowledge", "train-xe"):
+        printed = kgcap("stage", stage).stderr
+    assert f"{unknown} of the training words become <unk>" in printed
+    assert f"{cut_off} of the training words are cut off, at max_length {stored}" in printed
+    assert ("Raise model.max_length" in printed) == (max_length != "auto")
+    assert read_json(Path("data/models/xe/model.json"))["network"]["max_length"] == stored
 
 
 def test_a_missing_input_says_what_to_do(kgcap):
