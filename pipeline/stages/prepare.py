@@ -83,7 +83,7 @@ def _divide(
     data: Data, given: Mapping[str, str | None], twins: list[list[str]], closed: Collection[str]
 ) -> dict[str, str]:
     if copied := [" = ".join(group[:2]) for group in twins if len(group) > 1]:
-        log.info("%d photos have copies, as %s", len(copied), some(copied, 3))
+        log.info("Photos with copies: %d (%s)", len(copied), some(copied, 3))
     try:
         split_of = draw_splits(given, twins, data.holdout, data.holdout_seed, closed)
     except TooFewPhotos as few:

@@ -42,7 +42,7 @@ def listed():
 
 def test_resized_copies_share_their_originals_split(kgcap):
     start(photos(60) + photos(60, "-small.png", (80, 60)))
-    assert "60 photos have copies" in kgcap("stage", "prepare").stderr
+    assert "Photos with copies: 60" in kgcap("stage", "prepare").stderr
     for names in listed():
         originals = [name for name in names if name.endswith(".jpg")]
         assert set(names) == {*originals, *(n.replace(".jpg", "-small.png") for n in originals)}
