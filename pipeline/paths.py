@@ -30,6 +30,10 @@ COCO_RESULTS = TEST_RESULTS / "captions_val2014_kgcap_results.json"
 REPORT = Path("results/report.html")
 
 
+def located(path: Path) -> Path:
+    return path
+
+
 def photos(split: str) -> Path:
     return Path(f"data/photos/{split}.json")
 
