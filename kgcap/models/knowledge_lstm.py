@@ -102,7 +102,9 @@ class KnowledgeLstm(CaptionModel):
             # The literal form reads the whole reference, which only XE training has.
             every, weights = self._embed(captions)
             weights = weights * (captions != PAD)[..., None]
-            return ((weights * every).sum(1) / weights.sum(1))[:, None].expand_as(x)
+            total = weights.sum(1)  # 0 in the empty rows that pad a photo with fewer captions.
+            s = (weights * every).sum(1) / total.masked_fill(total == 0, 1)
+            return s[:, None].expand_as(x)
         return (weight * x).cumsum(1) / weight.cumsum(1)
 
     def _recur(

@@ -32,7 +32,9 @@ class Packing:
         order = is_token.sum(1).argsort(descending=True, stable=True)
         by_step = is_token[order].T
         counts = [count for count in by_step.sum(1).tolist() if count]
-        return cls(order, counts or [0], places[order].T[by_step], length)
+        # Only a second step uses every weight, and each rank must have a gradient for them all.
+        counts += [0] * (2 - len(counts))
+        return cls(order, counts, places[order].T[by_step], length)
 
     def by_step(self, values: Tensor) -> Tensor:
         """From [rows, length, ...] to [tokens, ...], which `counts` splits into steps."""

@@ -22,7 +22,8 @@ def xe_objective(model: CaptionModel, memory: Memory, references: Tensor) -> dic
     logits = model(memory, photos, captions.masked_fill(unknown, UNK))
     answers = computed(captions.masked_fill(unknown, PAD), captions)
     total = F.cross_entropy(logits, answers, ignore_index=PAD, reduction="sum")
-    return {"loss": total / ranks.mean((answers != PAD).sum().to(total.dtype))}
+    answer_count = ranks.mean((answers != PAD).sum().to(total.dtype))  # 0 if all are unknown.
+    return {"loss": total / answer_count.masked_fill(answer_count == 0, 1)}
 
 
 def xe_phase(model: CaptionModel) -> Phase:
