@@ -11,6 +11,7 @@ from typing import ClassVar, Literal
 import torch
 from torch import Tensor, nn
 
+from kgcap.models.compiling import compiled_for_any_batch
 from kgcap.models.layers import Output
 
 Memory = tuple[Tensor, ...]
@@ -54,9 +55,8 @@ class CaptionModel(nn.Module, ABC):
         self.output.favour_common_tokens(counts)
 
     def compile_step(self) -> None:
-        # Rows come and go, and each count of them would otherwise be compiled anew.
         for name in self.per_word:
-            setattr(self, name, torch.compile(getattr(self, name), fullgraph=True, dynamic=True))
+            setattr(self, name, compiled_for_any_batch(getattr(self, name)))
 
     @abstractmethod
     def encode(self, features: Tensor, prior: Tensor, weight: float | None = None) -> Memory:
