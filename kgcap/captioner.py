@@ -10,8 +10,10 @@ from typing import Any, Self
 
 from PIL import Image
 
+from kgcap.decoding.beam import photos_at_once
 from kgcap.decoding.decoder import Candidate, Decoder
 from kgcap.decoding.explanation import Explanation
+from kgcap.decoding.limits import MAX_BEAM_SIZE
 from kgcap.devices import pick_device, uses_bfloat16
 from kgcap.errors import KgcapError, some
 from kgcap.models.folder import TrainedModel
@@ -91,12 +93,19 @@ class Captioner:
         network = self.model.network
         beam_size = max(self.model.beam_size, n_best) if beam_size is None else beam_size
         weight = network.config.knowledge_weight if knowledge_weight is None else knowledge_weight
-        if not 1 <= n_best <= beam_size:
-            raise KgcapError(f"A beam of {beam_size} cannot give the {n_best} best. Mend either.")
+        if not 1 <= n_best <= MAX_BEAM_SIZE:
+            raise KgcapError(f"Cannot give the {n_best} best. Ask for 1 to {MAX_BEAM_SIZE}.")
+        device = network.output.weight.device
+        size = min(_PHOTOS_AT_ONCE[device.type], photos_at_once(beam_size, device))
+        if n_best > beam_size:
+            raise KgcapError(
+                f"A beam of {beam_size} cannot give the {n_best} best. "
+                "Widen the beam, or ask for fewer captions."
+            )
         if not 0 <= weight < math.inf:
             raise KgcapError(f"lambda is {weight}. Give 0, or a number above it.")
 
-        sources, size = list(_expanded(photos)), _PHOTOS_AT_ONCE[network.output.weight.device.type]
+        sources = list(_expanded(photos))
         loaded = zip(sources, prefetch(self._load, sources, ahead=size), strict=True)
         with progress_bar("captioning", len(sources), "photo") as progress:
             while batch := list(islice(loaded, size)):

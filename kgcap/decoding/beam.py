@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from kgcap import ranks
+from kgcap.decoding.limits import check_beam_size
 from kgcap.devices import shapes_may_vary
 from kgcap.models.inputs import PhotoInputs
 from kgcap.models.interface import CaptionModel, Memory, select_rows
@@ -13,6 +14,12 @@ from kgcap.progress import progress_bar
 from kgcap.text.vocabulary import END, PAD, START
 
 _ROWS_AT_ONCE = {"cpu": 384, "cuda": 3072}
+
+
+def photos_at_once(beam_size: int, device: torch.device) -> int:
+    """How many to search together, so that a wide beam takes no more memory than a narrow one."""
+    check_beam_size(beam_size)
+    return max(1, _ROWS_AT_ONCE[device.type] // beam_size)
 
 
 def beam_search(model: CaptionModel, memory: Memory, beam_size: int) -> Tensor:
@@ -23,6 +30,7 @@ def beam_search(model: CaptionModel, memory: Memory, beam_size: int) -> Tensor:
 @torch.no_grad()
 def n_best(model: CaptionModel, memory: Memory, beam_size: int, n: int) -> tuple[Tensor, Tensor]:
     """Captions [photos, n, max_length], the finished first, and their log probabilities."""
+    check_beam_size(beam_size)
     count, device = len(memory[0]), memory[0].device
     best = torch.full((count, n, model.max_length), PAD, device=device)
     best_scores = memory[0].new_full((count, n), -torch.inf)
@@ -75,7 +83,7 @@ def n_best(model: CaptionModel, memory: Memory, beam_size: int, n: int) -> tuple
 def caption_all(model: CaptionModel, inputs: PhotoInputs, beam_size: int) -> list[list[int]]:
     """The token ids of every photo's caption, on the first rank. It turns dropout off."""
     model.eval()
-    photos, size = range(len(inputs)), max(1, _ROWS_AT_ONCE[inputs.device.type] // beam_size)
+    photos, size = range(len(inputs)), photos_at_once(beam_size, inputs.device)
 
     def decode(batches: Sequence[range]) -> Iterator[list[list[int]]]:
         for features, prior in inputs.batches(batches):

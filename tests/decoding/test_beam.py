@@ -3,10 +3,12 @@ from itertools import product
 import pytest
 import torch
 
-from kgcap.decoding.beam import beam_search, n_best
+from kgcap.decoding.beam import beam_search, caption_all, n_best
+from kgcap.decoding.limits import MAX_BEAM_SIZE
 from kgcap.decoding.sampling import roll_out
+from kgcap.errors import KgcapError
 from kgcap.text.vocabulary import END, PAD, START, UNK
-from support import FIRST_WORD, architectures, random_photos, tiny_model
+from support import FIRST_WORD, RandomInputs, architectures, random_photos, tiny_model
 
 seeds = pytest.mark.parametrize("seed", range(5))
 
@@ -102,3 +104,13 @@ def test_the_gpus_static_shapes_give_the_same_captions(seed, monkeypatch):
     shrinking = decode()
     monkeypatch.setattr(torch.Tensor, "is_cpu", False, raising=False)
     torch.testing.assert_close(decode(), shrinking)
+
+
+def test_the_widest_beam_gives_captions_and_a_wider_one_is_refused():
+    model = tiny_model()
+    inputs = RandomInputs(model, 3)
+    assert len(caption_all(model, inputs, MAX_BEAM_SIZE)) == 3
+    with pytest.raises(KgcapError, match="out of range"):
+        caption_all(model, inputs, MAX_BEAM_SIZE + 1)
+    with pytest.raises(KgcapError, match="out of range"):
+        n_best(model, model.encode(*random_photos(model, 1)), 1_000_000, 1_000_000)

@@ -66,6 +66,8 @@ def test_the_n_best_and_lambda(kgcap, captioner, photos):
     ("settings", "message"),
     [
         ({"beam_size": 2, "n_best": 3}, "beam of 2 cannot give the 3 best"),
+        ({"beam_size": 1_000_000}, "beam size of 1000000 is out of range.* 1 to 256"),
+        ({"n_best": 1_000_000}, "the 1000000 best. Ask for 1 to 256"),
         ({"knowledge_weight": float("nan")}, "lambda is nan"),
         ({"photos": "model"}, "model holds no photo"),
     ],
