@@ -29,9 +29,13 @@ class Measure:
 
 
 def intervals(systems: Mapping[str, Mapping[str, Measure]]) -> dict[str, dict[str, Interval]]:
-    """95% intervals of each system's scores, and of each "later - earlier" difference."""
+    """95% intervals of each system's scores, and of each "later - earlier" difference.
+
+    A score that any of the systems lacks is left out.
+    """
+    shared = set.intersection(*map(set, systems.values()))
     resampled = {
-        system: {name: measure.resampled() for name, measure in measures.items()}
+        system: {name: m.resampled() for name, m in measures.items() if name in shared}
         for system, measures in systems.items()
     }
     for earlier, later in combinations(systems, 2):

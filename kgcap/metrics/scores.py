@@ -9,6 +9,7 @@ from typing import Literal, Self
 from kgcap.errors import KgcapError
 from kgcap.metrics.bootstrap import Measure
 from kgcap.metrics.java import Meteor, has_java, ptb_tokenize
+from kgcap.metrics.meteor_limits import too_costly
 from kgcap.metrics.overlap import bleu, cider, rouge
 from kgcap.text.languages import tokenize
 from kgcap.text.vocabulary import Language, Unit
@@ -57,14 +58,18 @@ class Scorer:
         candidates, references = self._tokenize(captions), self._references
         measures = {f"Bleu_{n}": m for n, m in enumerate(bleu(candidates, references), 1)}
         others = {"ROUGE_L": rouge(candidates, references), "CIDEr": cider(candidates, references)}
-        if self._meteor:  # Last, so that Java has had the time to load.
+        if not self._note and (fault := too_costly(candidates, references)):
+            # For later systems too: they are compared with this one.
+            self._note = f"METEOR is missing because {fault}. Shorten them to get it."
+            log.warning(self._note)
+        if self._meteor and not self._note:  # Last, so that Java has had the time to load.
             measures["METEOR"] = self._meteor.score(candidates, references)
         return measures | others
 
     def signed(self, measures: dict[str, Measure]) -> Scores:
         scores: Scores = {name: measure.score for name, measure in measures.items()}
         scores["signature"] = self._signature()
-        return scores | {"note": self._note} if self._note else scores
+        return scores | {"note": self._note} if self._note and "METEOR" not in scores else scores
 
     def _tokenize(self, captions: Sequence[str]) -> list[str]:
         if self._tokenizer == "spacy":
