@@ -143,3 +143,21 @@ def test_a_model_of_format_2(tmp_path):
     }
     (tmp_path / "model.json").write_text(json.dumps(description))
     assert TrainedModel.load(tmp_path, CPU).network.config.length_penalty == 0.7
+
+
+def test_a_record_of_weights_in_a_model_and_in_a_features_file(tmp_path):
+    def settings(revision, digest):
+        return {"encoder": "a/b", "weights": {"encoder": {"revision": revision, "digest": digest}}}
+
+    write_model(tmp_path)
+    description = json.loads((tmp_path / "model.json").read_text())
+    description["features"] = settings("a" * 40, "0123456789abcdef")
+    (tmp_path / "model.json").write_text(json.dumps(description))
+    with h5py.File(tmp_path / "f.h5", "w") as file:
+        file.attrs.update(format_version=1, settings=json.dumps(settings(None, "0123456789abcdef")))
+        file.update(names=["a.jpg"], class_names=["cat"], features=np.float16([[[1, 2]]]))
+    with RegionFile(tmp_path / "f.h5") as file:
+        file.check_settings(TrainedModel.load(tmp_path, CPU).features)
+        file.check_settings({"encoder": "a/b"})  # As 0.1.0 and 0.2.0 wrote them.
+        with pytest.raises(KgcapError, match=r"another encoder.*0123456789abcdef"):
+            file.check_settings(settings("a" * 40, "fedcba9876543210"))

@@ -6,17 +6,34 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
+    AutoConfig,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+)
 
-from kgcap.pretrained import load_pretrained
+from kgcap.decoding.limits import check_beam_size
+from kgcap.errors import KgcapError
+from kgcap.model_names import Locate, as_given, folder_or_repository
+from kgcap.pretrained import load_pretrained, loading_model
 from kgcap.progress import progress_bar
 
 
 class Translator:
-    def __init__(self, name: str, prefix: str, beam_size: int, device: torch.device) -> None:
-        self._tokenizer, model = load_pretrained(AutoTokenizer, AutoModelForSeq2SeqLM, name)
+    def __init__(
+        self,
+        name: str,
+        prefix: str,
+        beam_size: int,
+        device: torch.device,
+        locate: Locate = as_given,
+    ) -> None:
+        check_beam_size(beam_size)
+        self._tokenizer, model = _load(name, locate)
         digest = hashlib.sha256(repr((prefix, beam_size)).encode())
         for weight in model.parameters():
             digest.update(weight.detach().numpy())
@@ -60,3 +77,15 @@ class Translator:
                 )
                 targets = self._tokenizer.batch_decode(outputs, skip_special_tokens=True)
                 yield dict(zip(sources, targets, strict=True))
+
+
+def _load(name: str, locate: Locate) -> tuple[Any, Any]:
+    source, revision = folder_or_repository(name, locate)
+    with loading_model(name):
+        config = AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
+    if type(config) not in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
+        raise KgcapError(
+            f"{name} is a {config.model_type} model, which does not translate. "
+            "Name a text-to-text model, such as Helsinki-NLP/opus-mt-en-zh."
+        )
+    return load_pretrained(AutoTokenizer, AutoModelForSeq2SeqLM, name, source, revision)

@@ -1,7 +1,6 @@
 """Photos as square batches of pixels."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -10,6 +9,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from kgcap.digests import path_digest
+from kgcap.errors import KgcapError
 from kgcap.prefetch import prefetch
 from kgcap.vision.photos import Source, load_photo
 
@@ -32,9 +33,24 @@ def as_batch(photos: Sequence[Squares]) -> dict[int, Tensor]:
 
 
 def load_batches(
-    batches: Sequence[Sequence[Path]], sizes: Sequence[int]
+    batches: Sequence[Sequence[Path]],
+    sizes: Sequence[int],
+    digests: Mapping[Path, str] | None = None,
 ) -> Iterator[dict[int, Tensor]]:
-    """Threads decode the next batch while the caller works on this one."""
-    load, ahead = partial(load_squares, sizes=sizes), max(map(len, batches), default=0)
+    """Threads decode the next batch while the caller works on this one.
+
+    With `digests`, a photo whose bytes do not have its SHA-256 is refused.
+    """
+
+    def load(photo: Path) -> Squares:
+        squares = load_squares(photo, sizes)
+        # After decoding, so that a change at any moment before it is seen.
+        if digests is not None and not digests[photo].startswith(path_digest(photo)):
+            raise KgcapError(
+                f"{photo} has changed since the `prepare` stage listed it. Run `dvc repro` again."
+            )
+        return squares
+
+    ahead = max(map(len, batches), default=0)
     photos = prefetch(load, chain.from_iterable(batches), ahead)
     return (as_batch(list(islice(photos, len(batch)))) for batch in batches)

@@ -1,7 +1,5 @@
 """The whole photo as one region, from an ImageNet classifier: the second paper's VGG-16 vector."""
 
-from pathlib import Path
-
 import timm
 import torch
 from timm.data import ImageNetInfo
@@ -10,16 +8,26 @@ from torch import Tensor
 from kgcap.errors import KgcapError
 from kgcap.pretrained import loading_model
 from kgcap.vision.hub import PixelModel
+from kgcap.vision.model_files import Kind, ModelFiles
 from kgcap.vision.regions import Regions
+
+CLASSIFIER = Kind(
+    "an image classifier in timm's format",
+    "timm/vgg16.tv_in1k",
+    lambda config: "architecture" in config,
+    has_processor=False,
+)
 
 
 class Classifier:
     """Its features are those before the last layer (VGG's fc7), and its class is the likeliest."""
 
-    def __init__(self, name: str, size: int, device: torch.device, bfloat16: bool = False) -> None:
-        with loading_model(name):
-            source = "local-dir" if Path(name).is_dir() else "hf-hub"
-            network = timm.create_model(f"{source}:{name}", pretrained=True).eval()
+    def __init__(
+        self, model: str | ModelFiles, size: int, device: torch.device, bfloat16: bool = False
+    ) -> None:
+        files = ModelFiles.of(model, CLASSIFIER)
+        with loading_model(name := files.name):
+            network = timm.create_model(f"local-dir:{files.folder}", pretrained=True).eval()
         trained, imagenet = network.pretrained_cfg, ImageNetInfo()
         if network.num_classes != imagenet.num_classes() or size != trained["input_size"][-1]:
             raise KgcapError(

@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor, nn
 from transformers import AutoModelForObjectDetection
 from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
@@ -11,8 +12,10 @@ from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 from kgcap.errors import KgcapError
 from kgcap.vision.hub import load_hub_model
 from kgcap.vision.layers import fold_batch_norm
+from kgcap.vision.model_files import Kind, ModelFiles
 from kgcap.vision.regions import Regions, pool_boxes
 
+DETR = Kind("a DETR", "facebook/detr-resnet-50", lambda config: config.get("model_type") == "detr")
 _BATCH_NORM_EPSILON = 1e-5  # Fixed in DetrFrozenBatchNorm2d.forward.
 
 
@@ -20,17 +23,21 @@ class Detr:
     """Keeps the queries with the best scores, however low, so a blank photo has regions too."""
 
     def __init__(
-        self, name: str, size: int, regions: int, device: torch.device, bfloat16: bool = False
+        self,
+        model: str | ModelFiles,
+        size: int,
+        regions: int,
+        device: torch.device,
+        bfloat16: bool = False,
     ) -> None:
-        self._model = load_hub_model(AutoModelForObjectDetection, name, device)
+        files = ModelFiles.of(model, DETR)
+        self._model = load_hub_model(AutoModelForObjectDetection, files, device)
         self.network = self._model.network
         config = self.network.config
-        if config.model_type != "detr":
-            raise KgcapError(
-                f"{name} is a {config.model_type} model. Name a DETR, as facebook/detr-resnet-50."
-            )
         if regions > config.num_queries:
-            raise KgcapError(f"{name} finds {config.num_queries} regions at most. Ask for fewer.")
+            raise KgcapError(
+                f"{files.name} finds {config.num_queries} regions at most. Ask for fewer."
+            )
         self.class_names = [config.id2label[index] for index in range(config.num_labels)]
         self.size = size
         self._count = regions
@@ -45,8 +52,18 @@ class Detr:
         def keep_last_grid(_module: nn.Module, _inputs: Any, grids_and_masks: Any) -> None:
             grids.append(grids_and_masks[-1][0].float())
 
-        with self._backbone.register_forward_hook(keep_last_grid):
+        read: list[torch.Size] = []  # What DETR's transformer is given is the feature map.
+        projection = self.network.model.input_projection
+        with (
+            self._backbone.register_forward_hook(keep_last_grid),
+            projection.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].shape)),
+        ):
             output = self._model(pixels)
+        if [grid.shape for grid in grids] != read:
+            raise KgcapError(
+                f"With transformers {transformers.__version__}, DETR's backbone does not give its "
+                "feature map where kgcap expects it. Upgrade transformers and kgcap."
+            )
         logits, boxes = output.logits.float(), output.pred_boxes.float()
         scores, classes = logits.softmax(-1)[..., :-1].max(-1)  # The last is "no object".
         scores, best = scores.topk(self._count)

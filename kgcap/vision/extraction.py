@@ -1,48 +1,61 @@
 """Running a detector, and perhaps an encoder, over many photos."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from kgcap import ranks
-from kgcap.digests import bytes_digest, digest
+from kgcap.errors import KgcapError
+from kgcap.model_names import Locate, as_given
 from kgcap.progress import progress_bar
 from kgcap.vision.batches import load_batches
-from kgcap.vision.classifier import Classifier
-from kgcap.vision.detr import Detr
-from kgcap.vision.encoder import Encoder
+from kgcap.vision.classifier import CLASSIFIER, Classifier
+from kgcap.vision.detectron2_setup import Detectron2Setup
+from kgcap.vision.detr import DETR, Detr
+from kgcap.vision.encoder import ENCODER, Encoder
 from kgcap.vision.faster_rcnn import FasterRcnn
 from kgcap.vision.grid import Grid
+from kgcap.vision.model_files import ModelFiles
 from kgcap.vision.regions import Detector, Regions
+from kgcap.vision.weights import ROLES, Settings, Weights, check_unchanged, recorded_weights
 
 
 @dataclass(frozen=True)
 class Extractor:
     detector: Detector
     encoder: Encoder | None
+    weights: dict[str, Weights] = field(default_factory=dict)
+    """Those that were loaded, by role."""
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any], device: torch.device) -> Self:
-        """From the settings that a features file or a model stores."""
+    def from_settings(
+        cls, settings: Settings, device: torch.device, locate: Locate = as_given
+    ) -> Self:
+        """From the settings that a features file or a model stores, with the weights recorded."""
         bfloat16 = settings["precision"] == "bfloat16"
-        detector, encoder = _build_detector(settings, device, bfloat16), None
-        if settings["encoder"]:
-            encoder = Encoder(settings["encoder"], settings["encoder_size"], device, bfloat16)
-        return cls(detector, encoder)
+        files = {role: _find(role, settings, locate) for role in ROLES if settings[role]}
+        with ThreadPoolExecutor() as pool:  # Hashing goes on beside the loading.
+            digests = {role: pool.submit(own.digest) for role, own in files.items()}
+            detector = _build_detector(files.get("detector"), settings, device, bfloat16)
+            encoder = None
+            if isinstance(own := files.get("encoder"), ModelFiles):
+                encoder = Encoder(own, settings["encoder_size"], device, bfloat16)
+        weights = {
+            role: Weights(revision=own.revision, digest=digests[role].result())
+            for role, own in files.items()
+        }
+        for role, recorded in recorded_weights(settings).items():
+            check_unchanged(role, settings[role], recorded, weights[role])
+        return cls(detector, encoder, weights)
 
     @property
     def sizes(self) -> list[int]:
         return [part.size for part in (self.detector, self.encoder) if part]
-
-    def weights_digest(self) -> str:
-        """A model on the hub can change while its name stays the same."""
-        networks = [part.network for part in (self.detector, self.encoder) if part]
-        weights = (w.cpu().flatten() for network in networks for w in network.state_dict().values())
-        return digest([bytes_digest(values.view(torch.uint8).numpy()) for values in weights])
 
     @torch.inference_mode()
     def __call__(self, pixels: Mapping[int, Tensor]) -> Regions:
@@ -54,12 +67,15 @@ class Extractor:
 
 
 def extract_regions(
-    paths: Sequence[Path], extractor: Extractor, batch_size: int
+    paths: Sequence[Path],
+    extractor: Extractor,
+    batch_size: int,
+    digests: Mapping[Path, str] | None = None,
 ) -> Iterator[Regions]:
     """Yield the photos' regions in order, a batch at a time. Only the first rank gets them."""
 
     def extract(batches: Sequence[Sequence[Path]]) -> Iterator[Regions]:
-        return map(extractor, load_batches(batches, extractor.sizes))
+        return map(extractor, load_batches(batches, extractor.sizes, digests))
 
     batches = [paths[start : start + batch_size] for start in range(0, len(paths), batch_size)]
     with progress_bar("regions", len(paths), "photo") as progress:
@@ -68,15 +84,35 @@ def extract_regions(
             progress.update(len(regions.boxes))
 
 
-def _build_detector(settings: Mapping[str, Any], device: torch.device, bfloat16: bool) -> Detector:
-    name, size, regions = settings["detector"], settings["detector_size"], settings["regions"]
-    if settings["backend"] == "hub":
-        return Detr(name, size, regions, device, bfloat16)
-    if settings["backend"] == "grid":
-        objects = Detr(name, size, regions, device, bfloat16) if name else None
-        return Grid(regions, settings["encoder_size"], objects)
-    if settings["backend"] == "classifier":
-        return Classifier(name, size, device, bfloat16)
-    own = settings["detectron2"]
-    weights, classes = (own[key] and Path(own[key]) for key in ("weights", "classes"))
-    return FasterRcnn(name, weights, classes, size, regions, own["proposals"], device, bfloat16)
+def _find(role: str, settings: Settings, locate: Locate) -> ModelFiles | Detectron2Setup:
+    name, backend = settings[role], settings["backend"]
+    if role == "detector" and backend == "detectron2":
+        own = settings["detectron2"]
+        weights, classes = (own[key] and Path(own[key]) for key in ("weights", "classes"))
+        return Detectron2Setup.find(name, weights, classes, locate)
+    recorded = recorded_weights(settings).get(role)
+    if recorded and not recorded["revision"] and not locate(Path(name)).is_dir():
+        raise KgcapError(
+            f"The {role} is read from the folder {name}, which is not here. "
+            "Copy it to that path, or run this from the project that has it."
+        )
+    kind = ENCODER if role == "encoder" else CLASSIFIER if backend == "classifier" else DETR
+    return ModelFiles.find(name, kind, recorded["revision"] if recorded else None, locate)
+
+
+def _build_detector(
+    files: ModelFiles | Detectron2Setup | None,
+    settings: Settings,
+    device: torch.device,
+    bfloat16: bool,
+) -> Detector:
+    size, regions = settings["detector_size"], settings["regions"]
+    if isinstance(files, Detectron2Setup):
+        proposals = settings["detectron2"]["proposals"]
+        return FasterRcnn(files, size, regions, proposals, device, bfloat16)
+    if files and settings["backend"] == "classifier":
+        return Classifier(files, size, device, bfloat16)
+    detr = Detr(files, size, regions, device, bfloat16) if files else None
+    if detr and settings["backend"] == "hub":
+        return detr
+    return Grid(regions, settings["encoder_size"], detr)

@@ -1,7 +1,5 @@
 """Regions from detectron2's Faster R-CNN (section 3.1 of the paper)."""
 
-import importlib.util
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,16 +7,10 @@ from torch import Tensor
 
 from kgcap.devices import mixed_precision
 from kgcap.errors import KgcapError, some
-from kgcap.files import read_lines
 from kgcap.vision.c4_head import C4Head
+from kgcap.vision.detectron2_setup import Detectron2Setup
 from kgcap.vision.layers import fold_batch_norm, store_in_bfloat16
 from kgcap.vision.regions import Regions
-
-# Its model zoo imports pkg_resources, which later releases of setuptools lack.
-INSTALL_COMMAND = (
-    'pip install --no-build-isolation "setuptools<81" '
-    "git+https://github.com/facebookresearch/detectron2.git"
-)
 
 
 class FasterRcnn:
@@ -26,30 +18,26 @@ class FasterRcnn:
 
     def __init__(
         self,
-        config: str,
-        weights: Path | None,
-        classes: Path | None,
+        setup: Detectron2Setup,
         size: int,
         regions: int,
         proposals: int,
         device: torch.device,
         bfloat16: bool = False,
     ) -> None:
-        if importlib.util.find_spec("detectron2") is None:
-            raise KgcapError(f"detectron2 is not installed. Install it with:\n  {INSTALL_COMMAND}")
         from detectron2.modeling import build_model
 
-        cfg = _read_config(config)
+        cfg = setup.cfg.clone()
         cfg.MODEL.DEVICE = str(device)
         cfg.MODEL.RPN.POST_NMS_TOPK_TEST = proposals
         cfg.MODEL.ROI_HEADS.SCORE_THRESH_TEST = 0.0
         cfg.TEST.DETECTIONS_PER_IMAGE = -1
-        self.class_names = _class_names(cfg, config, classes)
+        self.class_names = setup.class_names
         self.size = size
         self._count = regions
         self._reads_bgr = cfg.INPUT.FORMAT == "BGR"
         self.network = build_model(cfg).eval()
-        _load_weights(self.network, str(weights or cfg.MODEL.WEIGHTS), config)
+        _load_weights(self.network, setup.checkpoint, setup.name)
         _fold_batch_norms(self.network)
         self.network.to(memory_format=torch.channels_last)
         heads = self.network.roi_heads
@@ -119,49 +107,6 @@ def _first_of_each(sources: Tensor, count: int) -> Tensor:
     return first.sort().values[torch.arange(count, device=first.device).clamp(max=len(first) - 1)]
 
 
-def _read_config(config: str) -> Any:
-    from detectron2 import model_zoo
-    from detectron2.config import get_cfg
-
-    if Path(config).is_file():
-        cfg = get_cfg()
-        cfg.set_new_allowed(True)  # Visual Genome configs add keys for their attribute heads.
-        cfg.merge_from_file(config)
-    else:
-        try:
-            cfg = model_zoo.get_config(config.removesuffix(".yaml") + ".yaml", trained=True)
-        except RuntimeError as error:
-            raise KgcapError(
-                f"{config} is neither a file nor in detectron2's model zoo. "
-                "A model-zoo name looks like COCO-Detection/faster_rcnn_R_101_C4_3x."
-            ) from error
-    architecture = (cfg.MODEL.META_ARCHITECTURE, cfg.MODEL.ROI_HEADS.NAME)
-    if architecture not in {("GeneralizedRCNN", h) for h in ("Res5ROIHeads", "StandardROIHeads")}:
-        raise KgcapError(
-            f"{config} builds {' with '.join(architecture)}. "
-            "Use a GeneralizedRCNN with Res5ROIHeads or StandardROIHeads."
-        )
-    return cfg
-
-
-def _class_names(cfg: Any, config: str, classes: Path | None) -> list[str]:
-    from detectron2.data import MetadataCatalog
-
-    if classes:
-        names = [name for _, name in read_lines(classes)]
-    elif cfg.DATASETS.TRAIN:
-        names = MetadataCatalog.get(cfg.DATASETS.TRAIN[0]).get("thing_classes", [])
-    else:
-        names = []
-    if len(names) != cfg.MODEL.ROI_HEADS.NUM_CLASSES:
-        raise KgcapError(
-            f"{config} has {cfg.MODEL.ROI_HEADS.NUM_CLASSES} classes, but "
-            f"{classes or 'its data set'} names {len(names)}. "
-            "Give a class list with one name a line, leaving out the background."
-        )
-    return list(names)
-
-
 def _load_weights(model: Any, weights: str, config: str) -> None:
     from detectron2.checkpoint import DetectionCheckpointer
 
@@ -177,11 +122,11 @@ def _load_weights(model: Any, weights: str, config: str) -> None:
                 )
             return report
 
-    if not weights:
-        raise KgcapError(f"{config} names no weights. Give the detector's trained weights.")
     try:
         StrictCheckpointer(model).load(weights)
-    except (OSError, AssertionError) as error:  # It asserts that the file exists.
+    except KgcapError:
+        raise
+    except Exception as error:  # Unpickling another kind of file can raise anything.
         raise KgcapError(
-            f"The weights {weights} cannot be read ({error}). Download them, and name the file."
+            f"The weights {weights} cannot be read ({error}). Name a detectron2 checkpoint."
         ) from error

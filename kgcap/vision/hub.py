@@ -9,6 +9,7 @@ from torch import Tensor
 from kgcap.devices import mixed_precision
 from kgcap.pretrained import load_pretrained
 from kgcap.vision.layers import store_in_bfloat16
+from kgcap.vision.model_files import ModelFiles
 
 
 class PixelModel:
@@ -32,8 +33,8 @@ class PixelModel:
             return self.network((scaled - self._mean) / self._std)
 
 
-def load_hub_model(auto_class: Any, name: str, device: torch.device) -> PixelModel:
+def load_hub_model(auto_class: Any, files: ModelFiles, device: torch.device) -> PixelModel:
     from transformers import AutoImageProcessor
 
-    processor, network = load_pretrained(AutoImageProcessor, auto_class, name)
+    processor, network = load_pretrained(AutoImageProcessor, auto_class, files.name, files.folder)
     return PixelModel(network, processor.image_mean, processor.image_std, device)

@@ -3,7 +3,6 @@
 Beside each file is its journal, with a line for each batch that is safely in it.
 """
 
-import filecmp
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +11,6 @@ from typing import Any
 
 import h5py
 
-from kgcap.files import replacing
 from kgcap.vision.regions import Regions
 from kgcap.vision.store import RegionFile, RegionWriter
 
@@ -36,14 +34,19 @@ class JournalledFile:
         finished = _finished_rows(self.path)
         return [row for row in range(len(self._names)) if row not in finished]
 
+    def rows_in(self, lender: Path) -> dict[int, int]:
+        """For each missing row whose photo the lender has, the lender's row."""
+        theirs = {digest: row for row, digest in _finished_rows(lender).items()}
+        wanted = ((row, self._digests[row]) for row in self.missing_rows())
+        return {row: theirs[digest] for row, digest in wanted if digest in theirs}
+
     def borrow(self, lenders: Iterable[Path]) -> None:
         """Copy the rows of the same photos from files that were made in the same way."""
         for lender in lenders:
-            theirs = {digest: row for row, digest in _finished_rows(lender).items()}
-            if rows := [row for row in self.missing_rows() if self._digests[row] in theirs]:
+            if rows := list(theirs := self.rows_in(lender)):
                 blocks = [rows[n : n + _ROWS_AT_ONCE] for n in range(0, len(rows), _ROWS_AT_ONCE)]
                 with RegionFile(lender) as file:
-                    sources = ([theirs[self._digests[row]] for row in block] for block in blocks)
+                    sources = ([theirs[row] for row in block] for block in blocks)
                     self.fill(rows, map(file.regions, sources))
 
     def fill(self, rows: Sequence[int], batches: Iterable[Regions]) -> None:
@@ -58,15 +61,9 @@ class JournalledFile:
                 journal.write(f"\n{json.dumps([(row, self._digests[row]) for row in own])}\n")
 
 
-def share_room(saved: Path, twin: Path) -> None:
-    """If a whole file has the same bytes as another, make it a link to that one."""
-    if saved.samefile(twin) or not filecmp.cmp(saved, twin, shallow=False):
-        return
-    with RegionFile(twin) as file:
-        is_whole = len(_finished_rows(saved)) == len(file.names)
-    if is_whole:
-        with suppress(OSError), replacing(saved) as draft:  # Without links, both just stay.
-            draft.hardlink_to(twin)
+def is_whole(path: Path) -> bool:
+    with RegionFile(path) as file:
+        return len(_finished_rows(path)) == len(file.names)
 
 
 def _finished_rows(path: Path) -> dict[int, str]:

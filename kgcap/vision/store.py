@@ -13,6 +13,7 @@ from torch import Tensor
 from kgcap.errors import KgcapError, MixedRuns
 from kgcap.files import check_format, replacing
 from kgcap.vision.regions import Regions
+from kgcap.vision.weights import describe, recorded_weights
 
 FORMAT_VERSION = 1
 _TYPES = {
@@ -76,6 +77,12 @@ def write_regions(
                 writer.write(range(start, start := start + len(batch.boxes)), batch)
 
 
+def read_settings(path: Path) -> dict[str, Any]:
+    """Of any features file, even one that has no rows yet, or is being filled."""
+    with h5py.File(path, locking=False) as file:
+        return json.loads(file.attrs["settings"])
+
+
 class RegionFile:
     """Reads features as they are asked for, so the file need not fit in memory."""
 
@@ -91,11 +98,24 @@ class RegionFile:
 
     def check_settings(self, wanted: Mapping[str, Any]) -> None:
         """Precision may differ: it follows the machine, and changes only the rounding."""
-        for key in sorted({*wanted, *self.settings} - {"precision"}):
+        for key in sorted({*wanted, *self.settings} - {"precision", "weights"}):
             if (own := self.settings.get(key)) != wanted.get(key):
                 raise MixedRuns(
                     f"{self.path} was made with features.{key} {own}, and the model's training "
                     f"features with {wanted.get(key)}"
+                )
+        self.check_weights(wanted)
+
+    def check_weights(self, wanted: Mapping[str, Any]) -> None:
+        """Digests must agree where both sides have one. Revisions need not."""
+        ours, theirs = recorded_weights(self.settings), recorded_weights(wanted)
+        for role in sorted(ours.keys() & theirs.keys()):
+            if ours[role]["digest"] != theirs[role]["digest"]:
+                raise KgcapError(
+                    f"{self.path} was made with another {role} ({self.settings[role]}, "
+                    f"{describe(ours[role])}) than the training features ({wanted[role]}, "
+                    f"{describe(theirs[role])}). Make all splits with the same one: "
+                    "`dvc repro --force --single-item features`, then `dvc repro`."
                 )
 
     def features(self, photos: Iterable[int]) -> Tensor:

@@ -8,7 +8,6 @@ from kgcap.files import write_json
 from kgcap.knowledge.prior import Knowledge, RelatedWord
 from kgcap.knowledge.retrieval import in_vocabulary, related_words
 from kgcap.text.vocabulary import Vocabulary
-from kgcap.vision.journal import share_room
 from kgcap.vision.store import RegionFile
 
 from .. import paths
@@ -19,12 +18,13 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     with RegionFile(paths.features("train")) as regions:
-        words = _words_of(regions.class_names)
+        words, trained_on = _words_of(regions.class_names), regions.settings
     knowledge = Knowledge(words, params.knowledge.objects, params.knowledge.min_score)
     knowledge.save(paths.KNOWLEDGE)
 
     for split in paths.SPLITS:
         with RegionFile(paths.features(split)) as regions:
+            regions.check_weights(trained_on)  # Here, so that the test split fails before training.
             class_names = np.array(regions.class_names, object)
             objects = {
                 name: knowledge.top_objects(class_names[classes].tolist(), scores.tolist())
@@ -33,9 +33,6 @@ def run(params: Params) -> None:
         write_json(paths.objects(split), objects)
         informed = sum(any(words[name] for name in found) for found in objects.values())
         log.info("%s: %d of %d photos call up words", split, informed, len(objects))
-        # By now DVC has put its own copy in place of the output, and the saved one is a second.
-        for saved in paths.SAVED_FEATURES.glob(f"{split}-*.h5"):
-            share_room(saved, paths.features(split))
 
 
 def _words_of(classes: list[str]) -> dict[str, list[RelatedWord]]:

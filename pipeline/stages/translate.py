@@ -24,7 +24,7 @@ def _translate(model: str, settings: Translate, kept: set[str], folder: Path) ->
     from kgcap.devices import pick_device
     from kgcap.text.translation import Translator
 
-    translate = Translator(model, settings.prefix, settings.beam_size, pick_device())
+    translate = Translator(model, settings.prefix, settings.beam_size, pick_device(), paths.located)
     for split in paths.SPLITS:
         photos = read_captions(paths.captions(split))
         if split not in kept:

@@ -14,6 +14,7 @@ from filelock import FileLock
 from kgcap.files import read_json, write_json
 from kgcap.pipeline import paths, saved
 from kgcap.pipeline.cli import STAGES
+from kgcap.pipeline.saved_features import share_saved_room
 from kgcap.pipeline.stages.report import read_curve
 from kgcap.training.updates import Updater
 from kgcap.vision.extraction import Extractor
@@ -88,20 +89,8 @@ def test_a_drive_without_hard_links(kgcap, tiny_run, monkeypatch):
     monkeypatch.setattr(Path, "hardlink_to", refuse)
     paths.features("train").unlink()
     kgcap(*TRAIN_FEATURES)
-    kgcap("stage", "knowledge")
+    share_saved_room()
     assert outputs(Path()) == outputs(tiny_run)
-
-
-def test_other_weights_under_the_same_name_reuse_nothing(kgcap, monkeypatch):
-    def retrained(*arguments):
-        extractor = build(*arguments)
-        next(extractor.encoder.network.parameters()).data += 1
-        return extractor
-
-    assert "extracting 0 of 8" in kgcap(*TRAIN_FEATURES).stderr
-    build = Extractor.from_settings
-    monkeypatch.setattr(Extractor, "from_settings", retrained)
-    assert "extracting 8 of 8" in kgcap(*TRAIN_FEATURES).stderr
 
 
 @FAULTS

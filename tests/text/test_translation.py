@@ -52,3 +52,17 @@ def test_the_cache_never_gives_another_settings_translation(translate, tmp_path)
 def test_a_folder_that_is_no_model_is_refused(tmp_path):
     with pytest.raises(KgcapError, match="cannot be loaded"):
         Translator(str(tmp_path), "", 1, CPU)
+
+
+def test_another_kind_of_model_is_refused(tmp_path):
+    transformers.BertConfig().save_pretrained(tmp_path)
+    with pytest.raises(KgcapError, match="bert model, which does not translate"):
+        Translator(str(tmp_path), "", 1, CPU)
+
+
+def test_a_name_may_pick_a_revision(translate, tmp_path, monkeypatch):
+    pinned = Translator(f"{T5}@df1b051c49625cf57a3d0d8d3863ed4d13564fe4", GERMAN, 2, CPU)
+    assert pinned(CAPTIONS[:1], tmp_path / "a", 8) == translate(CAPTIONS[:1], tmp_path / "b", 8)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(KgcapError, match="cannot be loaded"):
+        Translator(f"{T5}@{'0' * 40}", GERMAN, 2, CPU)

@@ -8,10 +8,12 @@ import torch
 from PIL import Image
 from torch.testing import assert_close
 
+from kgcap.digests import path_digest
 from kgcap.errors import KgcapError
 from kgcap.files import write_json
+from kgcap.vision.detectron2_setup import INSTALL_COMMAND, Detectron2Setup
 from kgcap.vision.extraction import Extractor, extract_regions
-from kgcap.vision.faster_rcnn import INSTALL_COMMAND, FasterRcnn
+from kgcap.vision.faster_rcnn import FasterRcnn
 from kgcap.vision.store import RegionFile
 
 CPU = torch.device("cpu")
@@ -49,7 +51,9 @@ def zoo(request, tmp_path_factory):
 
 def detector_for(zoo, regions=36, bfloat16=False):
     name, cfg = zoo
-    return FasterRcnn(name, cfg.MODEL.WEIGHTS, None, SIZE, regions, PROPOSALS, CPU, bfloat16)
+    return FasterRcnn(
+        Detectron2Setup.find(name, cfg.MODEL.WEIGHTS, None), SIZE, regions, PROPOSALS, CPU, bfloat16
+    )
 
 
 def test_regions_are_the_predictors_own(zoo, photo_paths):
@@ -109,7 +113,9 @@ def test_c4_features_are_the_librarys_for_any_box_and_pooling(tmp_path, changes)
     edges = torch.tensor([[0, 0, SIZE, SIZE], [SIZE - 1, SIZE - 1, SIZE, SIZE], [0, 0, 0.5, 0.5]])
     boxes = Boxes(torch.cat([edges, (SIZE * torch.rand(9, 2, 2)).sort(1).values.flatten(1)]))
     grid, heads = torch.rand(1, 1024, 14, 14), DefaultPredictor(cfg).model.roi_heads
-    detector = FasterRcnn(str(tmp_path / "own.yaml"), None, None, SIZE, 36, PROPOSALS, CPU)
+    detector = FasterRcnn(
+        Detectron2Setup.find(str(tmp_path / "own.yaml"), None, None), SIZE, 36, PROPOSALS, CPU
+    )
     theirs = heads.res5(heads.pooler([grid], [boxes])).mean((2, 3))
     assert_close(detector._box_features({"res4": grid}, boxes), theirs, rtol=1e-3, atol=1e-4)
 
@@ -127,7 +133,9 @@ def test_a_photo_with_no_proposal_is_one_region_repeated(tmp_path, photo_paths):
     cfg = seeded_config(C4, tmp_path)
     cfg.MODEL.PROPOSAL_GENERATOR.MIN_SIZE = 10 * SIZE
     (tmp_path / "own.yaml").write_text(cfg.dump())
-    detector = FasterRcnn(str(tmp_path / "own.yaml"), None, None, SIZE, 36, PROPOSALS, CPU)
+    detector = FasterRcnn(
+        Detectron2Setup.find(str(tmp_path / "own.yaml"), None, None), SIZE, 36, PROPOSALS, CPU
+    )
     (regions,) = extract_regions(photo_paths[-1:], Extractor(detector, None), 1)
     assert regions.features.shape == (1, 36, 2048)
     assert len(regions.features[0].unique(dim=0)) == 1
@@ -145,7 +153,9 @@ def test_the_stage_takes_any_config_weights_and_classes(
     data = {"captions": "unread", "images": str(photo_paths[0].parent)}
     params = {"lambda": 0, "data": data, "features": features | {"encoder": encoder}}
     write_json(tmp_path / "params.yaml", params)
-    write_json(tmp_path / "data/photos/val.json", {photo_paths[1].name: ""})
+    write_json(
+        tmp_path / "data/photos/val.json", {photo_paths[1].name: path_digest(photo_paths[1])}
+    )
     kgcap("stage", "features", "--split", "val")
     with RegionFile(tmp_path / "data/features/val.h5") as file:
         assert file.features([0]).shape == (1, 36, width)
@@ -158,16 +168,34 @@ def test_settings_that_do_not_fit_are_refused(tmp_path):
     for config, checkpoint, classes, message in [
         (C4, weights, None, "does not fit .* roi_heads.box_predictor"),
         (C4, tmp_path / "absent.pth", None, "absent.pth cannot be read"),
+        (C4, tmp_path / "classes.txt", None, "classes.txt cannot be read"),
+        (str(tmp_path / "classes.txt"), weights, None, "cannot be read as a detectron2 config"),
         (C4, weights, tmp_path / "classes.txt", "80 classes, but .* names 2"),
         ("COCO-Detection/absent", weights, None, "neither a file nor in"),
         ("COCO-Detection/retinanet_R_50_FPN_1x", weights, None, "builds RetinaNet"),
     ]:
         with pytest.raises(KgcapError, match=message):
-            FasterRcnn(config, checkpoint, classes, SIZE, 36, PROPOSALS, CPU)
+            FasterRcnn(Detectron2Setup.find(config, checkpoint, classes), SIZE, 36, PROPOSALS, CPU)
 
 
 def test_without_detectron2_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "detectron2", None)
     with pytest.raises(KgcapError) as error:
-        FasterRcnn(C4, None, None, SIZE, 36, PROPOSALS, CPU)
+        FasterRcnn(Detectron2Setup.find(C4, None, None), SIZE, 36, PROPOSALS, CPU)
     assert INSTALL_COMMAND in str(error.value)
+
+
+def test_the_digest_follows_the_base_and_the_weights_but_not_their_paths(tmp_path):
+    cfg = seeded_config(C4, tmp_path)
+    (tmp_path / "own.yaml").write_text("_BASE_: base.yaml")
+
+    def digest(weights=None):
+        (tmp_path / "base.yaml").write_text(cfg.dump())
+        return Detectron2Setup.find(str(tmp_path / "own.yaml"), weights, None).digest()
+
+    first, moved = digest(), (tmp_path / "seeded.pth").rename(tmp_path / "moved.pth")
+    assert digest(moved) == first
+    cfg.MODEL.RPN.NMS_THRESH = 0.5
+    assert (second := digest(moved)) != first
+    moved.write_bytes(b"other")
+    assert digest(moved) not in (first, second)

@@ -100,7 +100,10 @@ def test_bfloat16_is_close_to_float32_and_batches_change_no_bit(detector, encode
     ("build", "message"),
     [
         (lambda: Detr(DETR, 224, 101, CPU), "100 regions at most"),
-        (lambda: Detr(DINO, 224, 36, CPU), "cannot be loaded"),
+        (lambda: Detr(DINO, 224, 36, CPU), "not a DETR"),
+        (lambda: Detr(RESNET, 224, 36, CPU), "not a DETR"),
+        (lambda: Encoder(RESNET, 224, CPU), "not a vision transformer"),
+        (lambda: Classifier(DINO, 224, CPU), "not an image classifier"),
         (lambda: Encoder(DETR, 224, CPU), "not a vision transformer"),
         (lambda: Encoder(DINO, 256, CPU), "multiple of 14"),
         (lambda: Classifier(RESNET, 256, CPU), "sees 224 pixels"),
@@ -154,3 +157,18 @@ def test_a_classifier_gives_timms_own_vector_and_class(photo_paths):
     assert_close(ours.features[:, 0], vector, rtol=0, atol=1e-3)
     assert ours.classes.item() == model(pixels).argmax()
     assert classifier.class_names[1] == "goldfish, Carassius auratus"
+
+
+def test_a_grid_that_is_not_the_feature_map_is_refused(detector, photo_paths, monkeypatch):
+    class Positions(torch.nn.Module):
+        """As the backbone of transformers 5.0, whose last output is the position embeddings."""
+
+        def forward(self):
+            return [[torch.zeros(1, 256, 7, 7)]]
+
+    monkeypatch.setattr(detector, "_backbone", positions := Positions())
+    with (
+        detector.network.register_forward_pre_hook(lambda *_: positions() and None),
+        pytest.raises(KgcapError, match="does not give its feature map"),
+    ):
+        next(extract_regions(photo_paths[:1], Extractor(detector, None), 1))

@@ -1,0 +1,119 @@
+"""The files of a pretrained vision model, in a folder or at one revision on the hub."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import EntryNotFoundError
+
+from kgcap.digests import digest, path_digest
+from kgcap.errors import KgcapError
+from kgcap.files import read_json
+from kgcap.model_names import Locate, as_given, folder_or_repository
+from kgcap.pretrained import loading_model
+
+# In the order that transformers and timm prefer them.
+_WEIGHTS = (
+    *("model.safetensors", "model.safetensors.index.json"),
+    *("pytorch_model.bin", "pytorch_model.bin.index.json"),
+)
+_OTHER_WEIGHTS = (".safetensors", ".pth", ".pth.tar", ".bin")  # timm takes these from a folder.
+_PROCESSORS = ("preprocessor_config.json", "processor_config.json")
+_BOOKKEEPING = ("transformers_version", "_name_or_path")
+
+
+class Kind(NamedTuple):
+    description: str
+    example: str
+    has_config: Callable[[Mapping[str, Any]], bool]
+    has_processor: bool = True
+
+    def refusal(self, name: str) -> KgcapError:
+        return KgcapError(
+            f"{name} is not {self.description}. Name one that is, such as {self.example}."
+        )
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    name: str
+    """As the user wrote it."""
+    folder: Path
+    revision: str | None
+    """The hub's commit, or None for a folder of the user's."""
+    config: dict[str, Any]
+    weights: list[Path]
+    processor: Path | None
+
+    @classmethod
+    def find(
+        cls, name: str, kind: Kind, revision: str | None = None, locate: Locate = as_given
+    ) -> Self:
+        """`revision` overrides the one in the name. A cached commit needs no connection."""
+        source, named = folder_or_repository(name, locate)
+        with loading_model(name):
+            if isinstance(source, Path):
+                place = _Place(source, None)
+            else:
+                config_file = hf_hub_download(source, "config.json", revision=revision or named)
+                place = _Place(Path(config_file).parent, source)
+            config = read_json(place.first_of(["config.json"]))
+            if not kind.has_config(config):  # Before gigabytes of weights are fetched.
+                raise kind.refusal(name)
+            processor = place.first_of(_PROCESSORS) if kind.has_processor else None
+            return cls(name, place.folder, place.revision, config, place.weights(), processor)
+
+    @classmethod
+    def of(cls, model: str | Self, kind: Kind) -> Self:
+        return cls.find(model, kind) if isinstance(model, str) else model
+
+    def digest(self) -> str:
+        """Of all in them that decides the model's outputs. Models store it: it must not change."""
+        processor = read_json(self.processor) if self.processor else {}
+        processor = processor.get("image_processor", processor)
+        return digest(
+            {
+                "weights": [path_digest(file) for file in self.weights],
+                "config": {k: v for k, v in self.config.items() if k not in _BOOKKEEPING},
+                "pixels": [processor.get("image_mean"), processor.get("image_std")],
+            }
+        )
+
+
+class _Place(NamedTuple):
+    folder: Path
+    repository: str | None
+    """If there is one, the folder is its snapshot in the hub's cache."""
+
+    @property
+    def revision(self) -> str | None:
+        return self.folder.name if self.repository else None
+
+    def weights(self) -> list[Path]:
+        if not self.repository and not any(map(self._has, _WEIGHTS)):
+            files = sorted(f for f in self.folder.iterdir() if f.name.endswith(_OTHER_WEIGHTS))
+            if files:
+                return files
+        file = self.first_of(_WEIGHTS)
+        if file.suffix != ".json":
+            return [file]
+        shards = sorted(set(read_json(file)["weight_map"].values()))
+        return [self.first_of([shard]) for shard in shards]
+
+    def first_of(self, names: Sequence[str]) -> Path:
+        if name := next(filter(self._has, names), None):
+            return self.folder / name
+        raise FileNotFoundError(f"Found no {' or '.join(names)}.")
+
+    def _has(self, name: str) -> bool:
+        """It is downloaded, unless the cache has it or knows that the hub does not."""
+        if self.repository and not try_to_load_from_cache(
+            self.repository, name, revision=self.revision
+        ):
+            try:
+                hf_hub_download(self.repository, name, revision=self.revision)
+            except EntryNotFoundError:
+                return False
+        return (self.folder / name).is_file()
