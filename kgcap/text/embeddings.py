@@ -2,15 +2,15 @@
 
 import logging
 import math
-import random
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
-from gensim.models import KeyedVectors, Word2Vec
+from threadpoolctl import threadpool_limits
 
 from kgcap.errors import KgcapError
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, UNK, Vocabulary
+from kgcap.text.word2vec import skip_gram
 
 log = logging.getLogger(__name__)
 _MOST_PASSES = 20
@@ -19,36 +19,21 @@ _SCALE = 0.3  # Chosen on Flickr8k's validation split.
 
 def train_vectors(
     corpus: Corpus, vocabulary: Vocabulary, width: int, words: int, seed: int
-) -> KeyedVectors:
+) -> dict[str, np.ndarray]:
     """Skip-gram on about `words` words: many passes over few captions, or one over a sample."""
-    captions = list(corpus.sentences())
-    random.Random(seed).shuffle(captions)
-    passes = words / (len(corpus.ids) - len(captions))
-    tokens, known = vocabulary.tokens, len(vocabulary)
-    sentences = [
-        [tokens[index if index < known else UNK] for index in caption if index != END]
-        for caption in captions[: math.ceil(passes * len(captions))]
-    ]
-    epochs = max(1, min(round(passes), _MOST_PASSES))
-    # A second worker would make the result depend on timing.
-    return Word2Vec(
-        sentences, vector_size=width, sg=1, min_count=1, epochs=epochs, seed=seed, workers=1
-    ).wv
-
-
-def read_vectors(path: Path) -> KeyedVectors:
-    binary = path.name.removesuffix(".gz").endswith(".bin")
-    try:
-        return KeyedVectors.load_word2vec_format(str(path), binary=binary)
-    except (ValueError, EOFError) as error:
-        raise KgcapError(
-            f"{path} is not a word2vec file ({error}). Its first line must give the number of "
-            "words and their width, and a binary file's name must end in .bin or .bin.gz."
-        ) from error
+    rng = np.random.default_rng(seed)
+    starts = corpus.caption_starts
+    captions = len(starts) - 1
+    passes = words / (len(corpus.ids) - captions)
+    sample = rng.permutation(captions)[: math.ceil(passes * captions)]
+    text = np.concatenate([corpus.ids[starts[caption] : starts[caption + 1]] for caption in sample])
+    text[text >= len(vocabulary)] = UNK
+    vectors = skip_gram(text, max(1, min(round(passes), _MOST_PASSES)), width, rng)
+    return {vocabulary.tokens[index]: vectors[index] for index in np.unique(text) if index != END}
 
 
 def embedding_matrix(
-    vectors: KeyedVectors, vocabulary: Vocabulary, width: int, seed: int
+    vectors: Mapping[str, np.ndarray], vocabulary: Vocabulary, width: int, seed: int
 ) -> np.ndarray:
     """[tokens, width], centred and all of one length. Tokens with no vector start at random."""
     found = [word for word in vocabulary.words if word in vectors]
@@ -60,7 +45,7 @@ def embedding_matrix(
     log.info("%d of %d words have a vector", len(found), len(vocabulary.words))
     rng = np.random.default_rng(seed)
     matrix = rng.standard_normal((len(vocabulary), width))
-    known = vectors[found].astype(np.float64)
+    known = np.array([vectors[word] for word in found], np.float64)
     matrix[[vocabulary.ids[w] for w in found]] = _change_width(known - known.mean(0), width, rng)
     # word2vec's lengths tell how common a word is, which would swamp the TF-IDF weights.
     lengths = np.linalg.norm(matrix, axis=1, keepdims=True).clip(min=1e-12)
@@ -71,6 +56,7 @@ def _change_width(vectors: np.ndarray, width: int, rng: np.random.Generator) -> 
     """Equation 4 needs the LSTM's width: keep the principal axes that fit, and spread them out."""
     if vectors.shape[1] == width:
         return vectors
-    axes = np.linalg.svd(vectors, full_matrices=False).Vh[:width]
-    rotation = np.linalg.qr(rng.standard_normal((width, len(axes)))).Q
-    return vectors @ axes.T @ rotation.T
+    with threadpool_limits(1):  # The rounding would depend on the number of threads.
+        axes = np.linalg.svd(vectors, full_matrices=False).Vh[:width]
+        rotation = np.linalg.qr(rng.standard_normal((width, len(axes)))).Q
+        return vectors @ axes.T @ rotation.T

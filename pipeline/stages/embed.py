@@ -2,7 +2,8 @@
 
 from kgcap.arrays import write_arrays
 from kgcap.text.corpus import Corpus
-from kgcap.text.embeddings import embedding_matrix, read_vectors, train_vectors
+from kgcap.text.embeddings import embedding_matrix, train_vectors
+from kgcap.text.vector_files import read_vectors
 from kgcap.text.vocabulary import Vocabulary
 
 from .. import paths
@@ -12,7 +13,7 @@ from ..params import Params
 def run(params: Params) -> None:
     vocabulary, width = Vocabulary.load(paths.VOCABULARY), params.model.width
     if params.embed.vectors:
-        vectors = read_vectors(params.embed.vectors)
+        vectors = read_vectors(params.embed.vectors, vocabulary.words)
     else:
         corpus = Corpus.load(paths.tokens("train"), vocabulary.origin)
         vectors = train_vectors(corpus, vocabulary, width, params.embed.words, params.seed)
