@@ -27,7 +27,7 @@ text:
   language: "en"  # en or zh: that of the captions, once translated.
   unit: "word"  # What the model reads and writes: word, or for Chinese also char.
   vocabulary_size: 8000  # The most words that the model knows.
-  min_count: 1  # Rarer words of the training captions are unknown.
+  min_count: 1  # Rarer words of the training captions are unknown; auto keeps that to a few in a hundred.
 
 embed:
   vectors: null  # A word2vec file (binary if named .bin or .bin.gz); null trains on the captions.
@@ -60,8 +60,8 @@ model:
   width: 128  # Of the embeddings, the projected regions, the attention and the hidden state.
   dropout: 0.2  # During XE training.
   word_attention: "prefix"  # The LSTM's: prefix (the words so far), sentence (the whole reference) or none.
-  max_length: 16  # Captions are cut off after this many words...
-  max_characters: 32  # ...or a character model's after this many characters.
+  max_length: 16  # Captions are cut off after this many words, counting their end; auto fits nearly all.
+  max_characters: 32  # The same for a character model.
   length_penalty: 0.0  # Beam search divides log probability by length to this power; more gives longer captions.
 
 xe:

@@ -9,7 +9,7 @@ import torch
 from kgcap.files import read_json
 from kgcap.models.folder import TrainedModel
 from kgcap.pipeline import paths
-from kgcap.pipeline.stages.report import read_curve
+from kgcap.pipeline.curves import read_curve
 from kgcap.report.health import health
 from kgcap.text.languages import tokenize
 
@@ -24,7 +24,7 @@ def main(project: Path, key: str) -> None:
     with chdir(project):
         entry = read_json(paths.METRICS)
         for phase in ("xe", "scst"):
-            if paths.test_scores(phase).exists():
+            if read_json(paths.test_scores(phase)):
                 kept = read_json(paths.model(phase) / "model.json")["validation"]
                 entry[phase] = read_json(paths.test_scores(phase)) | {"validation": kept}
         entry["unfinished"] = _unfinished_share(entry["model"])

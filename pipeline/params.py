@@ -5,6 +5,7 @@ Users' files rely on these defaults, so none changes within a format version: ch
 
 import difflib
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -23,10 +24,12 @@ from pydantic import (
 )
 from ruamel.yaml import YAML, YAMLError
 
+from kgcap.decoding.limits import MAX_BEAM_SIZE
 from kgcap.errors import KgcapError
 from kgcap.files import open_text
 
 FilePath = Annotated[Path, Field(strict=False)]
+BeamSize = Annotated[int, Field(ge=1, le=MAX_BEAM_SIZE)]
 Precision = Literal["auto", "float32", "bfloat16"]
 
 
@@ -57,6 +60,12 @@ class Section(BaseModel):
                 cure = f"Did you mean '{close[0]}'?" if close else f"Known: {', '.join(known)}."
                 raise ValueError(f"unknown key '{key}'. {cure}")
         return given
+
+    def with_paths(self, change: Callable[[Path], Path]) -> Self:
+        """A copy in which each path is changed."""
+        sections = {k: v.with_paths(change) for k, v in self if isinstance(v, Section)}
+        paths = {key: change(value) for key, value in self if isinstance(value, Path)}
+        return self.model_copy(update=sections | paths)
 
 
 class Demo(Section):
@@ -98,7 +107,7 @@ class Translate(Section):
     """A translation model on the hub, as Helsinki-NLP/opus-mt-en-zh; null leaves the captions."""
     prefix: str = ">>cmn_Hans<< "
     """Put before each caption. This one asks that model for Simplified Chinese."""
-    beam_size: PositiveInt = 4
+    beam_size: BeamSize = 4
     """For the translations."""
     batch_size: PositiveInt = 32
     """Captions at a time."""
@@ -240,12 +249,12 @@ class Scst(Section):
 
 
 class Validation(Section):
-    beam_size: PositiveInt = 3
+    beam_size: BeamSize = 3
     """For the validation captions after each epoch."""
 
 
 class Evaluate(Section):
-    beam_size: PositiveInt = 3
+    beam_size: BeamSize = 3
     """For the test captions."""
     tokenizer: Literal["spacy", "ptb"] = "spacy"
     """For English: spacy, or ptb for pycocoevalcap's own, which needs Java."""

@@ -13,7 +13,7 @@ from kgcap.errors import KgcapError, some
 
 from . import paths
 from .params import Params, Section
-from .presets import PRESETS
+from .presets import OWN_DATA, PRESETS
 from .runner.declarations import STAGES_VERSION, TEMPLATES, output_files, stages_template
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def starting_params(
     splits: Sequence[Path] | None = None,
 ) -> Params:
     """A preset's parameters, or else the defaults, pointed at the user's files."""
-    values = deepcopy(PRESETS[preset]) if preset else {"data": {}}
+    values = deepcopy(PRESETS[preset] if preset else OWN_DATA)
     data = values["data"]
     if captions and images:
         # A preset's other files are looked for where they would be, seen from its captions.

@@ -61,11 +61,6 @@ class JournalledFile:
                 journal.write(f"\n{json.dumps([(row, self._digests[row]) for row in own])}\n")
 
 
-def is_whole(path: Path) -> bool:
-    with RegionFile(path) as file:
-        return len(_finished_rows(path)) == len(file.names)
-
-
 def _finished_rows(path: Path) -> dict[int, str]:
     """Each one's photo digest."""
     finished: dict[int, str] = {}

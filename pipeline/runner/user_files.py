@@ -9,9 +9,10 @@ from kgcap.captions.formats import read_captions
 from kgcap.captions.locations import with_file_names
 from kgcap.captions.photo import Photo
 from kgcap.errors import KgcapError
+from kgcap.vision.detectron2_files import config_files
 
 from .. import paths
-from ..params import Params
+from ..params import Features, Params
 
 
 def user_files(stage: str, params: Params) -> dict[str, Path]:
@@ -48,6 +49,7 @@ def _named(stage: str, params: Params) -> dict[str, Path | None]:
         "conceptnet": {"knowledge.source": params.knowledge.source},
         "features": {
             "features.detector": _if_local(features.detector),
+            **_detectron2_files(features),
             "features.encoder": _if_local(features.encoder),
             "features.detectron2.weights": features.detectron2.weights,
             "features.detectron2.classes": features.detectron2.classes,
@@ -56,6 +58,14 @@ def _named(stage: str, params: Params) -> dict[str, Path | None]:
         },
     }
     return named.get(stage, {})
+
+
+def _detectron2_files(features: Features) -> dict[str, Path]:
+    """The configs that a local one builds on, and its weights unless params.yaml names others."""
+    config = _if_local(features.detector) if features.backend == "detectron2" else None
+    files = config_files(config, paths.located)[1:] if config else []
+    used = [f for f in files if f.suffix in (".yaml", ".yml") or not features.detectron2.weights]
+    return {f"features.detector's {file.name}": file for file in used}
 
 
 def _if_local(model: str | None) -> Path | None:

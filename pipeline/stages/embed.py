@@ -13,7 +13,7 @@ from ..params import Params
 def run(params: Params) -> None:
     vocabulary, width = Vocabulary.load(paths.VOCABULARY), params.model.width
     if params.embed.vectors:
-        vectors = read_vectors(params.embed.vectors, vocabulary.words)
+        vectors = read_vectors(paths.located(params.embed.vectors), vocabulary.words)
     else:
         corpus = Corpus.load(paths.tokens("train"), vocabulary.origin)
         vectors = train_vectors(corpus, vocabulary, width, params.embed.words, params.seed)

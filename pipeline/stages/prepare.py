@@ -28,7 +28,7 @@ _FEWEST_TO_SCORE = 2  # On one photo CIDEr is always 0, and so is the reward of 
 
 
 def run(params: Params) -> None:
-    data = params.data
+    data = params.data.with_paths(paths.located)
     photos = _read(data.captions, data.images)
     references = {"val": data.val_captions, "test": data.test_captions}
     apart = {split: _read(path, data.images) for split, path in references.items() if path}

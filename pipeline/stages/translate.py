@@ -17,6 +17,9 @@ def run(params: Params) -> None:
         if params.translate.model:
             kept = {split for split, references in given.items() if references}
             _translate(params.translate.model, params.translate, kept, folder)
+        else:  # In place of any earlier translations.
+            for split in paths.SPLITS:
+                write_json(folder / paths.captions(split).name, None)
 
 
 def _translate(model: str, settings: Translate, kept: set[str], folder: Path) -> None:

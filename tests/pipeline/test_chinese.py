@@ -52,9 +52,9 @@ def test_translations_train_and_references_given_apart_test(kgcap):
     )
     for stage in ("prepare", "translate", "tokenize"):
         kgcap("stage", stage)
-    words = read_json(Path("data/tokens/vocabulary.json"))["words"]
+    words = read_json(Path("data/kgcap/tokens/vocabulary.json"))["words"]
     assert "auf" in words and "menschen" not in words and "there" not in words
-    tested = read_captions(Path("data/translated/test.json"))
+    tested = read_captions(Path("data/kgcap/translated/test.json"))
     assert [(p.name, p.captions) for p in tested] == [(f"{p.name}.jpg", p.captions) for p in people]
 
 

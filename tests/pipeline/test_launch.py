@@ -27,9 +27,12 @@ def on_the_cpu(monkeypatch):
 
 def test_two_processes_give_the_features_of_one(tiny_run):
     set_params(Path(), {"compute.processes": 2, "features.batch_size": 3})
-    Path("data/features/train.h5").unlink()
+    Path("data/kgcap/features/train.h5").unlink()
     assert stage("features", "--split", "train").returncode == 0
-    with h5py.File("data/features/train.h5") as two, h5py.File(tiny_run / two.filename) as one:
+    with (
+        h5py.File("data/kgcap/features/train.h5") as two,
+        h5py.File(tiny_run / two.filename) as one,
+    ):
         assert dict(two.attrs) == dict(one.attrs)
         for key in ("names", "class_names", "classes"):
             assert (two[key][:] == one[key][:]).all()
@@ -42,22 +45,22 @@ def test_two_machines_train_one_model():
         meeting = f"--rdzv-endpoint=127.0.0.1:{free.getsockname()[1]}"
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--local-addr=127.0.0.1"]
     command = [*torchrun, "--nnodes=2", "--rdzv-backend=c10d", meeting, *STAGE, "train-scst"]
-    Path("data/models/scst/model.json").unlink()
+    Path("data/kgcap/models/scst/model.json").unlink()
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
     machines = [subprocess.Popen(command, stderr=subprocess.PIPE, env=one_thread) for _ in "ab"]
     printed = b"".join(machine.communicate(timeout=300)[1] for machine in machines)
     assert [machine.returncode for machine in machines] == [0, 0], printed
     assert printed.count(b"Keeping epoch 1") == 1
-    assert read_json(Path("data/models/scst/model.json"))["validation"]["epoch"] == 1
+    assert read_json(Path("data/kgcap/models/scst/model.json"))["validation"]["epoch"] == 1
 
 
 def test_an_error_in_any_process_stops_all_and_loses_nothing():
     set_params(Path(), {"compute.processes": 2, "features.batch_size": 1})
-    before = Path("data/features/val.h5").read_bytes()
+    before = Path("data/kgcap/features/val.h5").read_bytes()
     Path("data/demo/images/val-0001.jpg").write_bytes(b"")
     done = stage("features", "--split", "val")
     assert done.returncode == 1 and "val-0001.jpg cannot be read" in done.stderr
-    assert Path("data/features/val.h5").read_bytes() == before
+    assert Path("data/kgcap/features/val.h5").read_bytes() == before
 
 
 def test_what_cannot_run_as_set_is_refused(kgcap, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 
 from kgcap.files import read_json
 from kgcap.pipeline import paths
-from projects import Install, outputs, set_params
+from projects import Install, outputs, set_params, write_collection
 from support import CHECKOUT
 
 FEATURES = {"features@train", "features@val", "features@test"}
@@ -135,14 +135,13 @@ def test_a_changed_photo_reruns_its_own_split(install, folder):
     assert install.stale_stages(folder) == {"demo", "features@test", "report"}
 
 
-def test_a_folder_of_photos_and_txt_files(install, finished, tmp_path):
-    photos = shutil.copytree(finished / "data/demo/images", tmp_path / "photos")
-    for photo in list(photos.iterdir()):
+def test_a_folder_of_photos_and_txt_files(install, tmp_path):
+    write_collection(tmp_path)
+    for photo in list((photos := tmp_path / "photos").iterdir()):
         photo.with_suffix(".txt").write_text("A scene.")
     install.run(tmp_path, "kgcap", "init", "own", "--captions", photos, "--images", photos)
-    set_params(tmp_path / "own", {"data.holdout": 0.33})
     assert "prepare" in install.stages_run(tmp_path / "own", "repro", "prepare")
-    (photos / "val-0000.txt").write_text("Another scene.")
+    (photos / "0.txt").write_text("Another scene.")
     assert install.stages_run(tmp_path / "own", "repro", "prepare") == {"check", "prepare"}
 
 

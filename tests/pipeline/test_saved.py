@@ -14,8 +14,7 @@ from filelock import FileLock
 from kgcap.files import read_json, write_json
 from kgcap.pipeline import paths, saved
 from kgcap.pipeline.cli import STAGES
-from kgcap.pipeline.saved_features import share_saved_room
-from kgcap.pipeline.stages.report import read_curve
+from kgcap.pipeline.curves import read_curve
 from kgcap.training.updates import Updater
 from kgcap.vision.extraction import Extractor
 from kgcap.vision.store import RegionFile, RegionWriter
@@ -89,7 +88,6 @@ def test_a_drive_without_hard_links(kgcap, tiny_run, monkeypatch):
     monkeypatch.setattr(Path, "hardlink_to", refuse)
     paths.features("train").unlink()
     kgcap(*TRAIN_FEATURES)
-    share_saved_room()
     assert outputs(Path()) == outputs(tiny_run)
 
 
@@ -138,7 +136,7 @@ def test_no_stage_writes_through_a_link_into_dvcs_cache(kgcap, monkeypatch):
 
 def test_a_stage_waits_for_one_that_outlived_dvc():
     command = [sys.executable, "-m", "kgcap.pipeline", "stage", "prepare"]
-    with FileLock(".kgcap/locks/prepare"):
+    with FileLock("data/kgcap/locks/prepare"):
         second = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         assert "Waiting" in second.stderr.readline()
     assert "train: 8 photos" in second.communicate()[1]

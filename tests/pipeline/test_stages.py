@@ -28,13 +28,13 @@ def test_held_out_captions_reach_nothing_that_is_learned(kgcap):
         for image in content["images"][8:]:
             image["sentences"] = [{"raw": "a zebra zebra on the grass"}] * 5
 
-    learned = [Path("data/tokens/vocabulary.json"), Path("data/embeddings.safetensors")]
-    learned += Path("data/tfidf").iterdir()
+    learned = [Path("data/kgcap/tokens/vocabulary.json"), Path("data/kgcap/embeddings.safetensors")]
+    learned += Path("data/kgcap/tfidf").iterdir()
     before = [path.read_bytes() for path in learned]
     edit_json("data/demo/captions.json", rewrite)
     for stage in ("prepare", "tokenize", "tfidf", "embed"):
         kgcap("stage", stage)
-    assert "zebra" in Path("data/captions/val.json").read_text()
+    assert "zebra" in Path("data/kgcap/captions/val.json").read_text()
     assert [path.read_bytes() for path in learned] == before
 
 
@@ -62,13 +62,13 @@ def test_long_captions_of_rare_words(kgcap, min_count, max_length, stored, unkno
     assert f"{unknown} of the training words become <unk>" in printed
     assert f"{cut_off} of the training words are cut off, at max_length {stored}" in printed
     assert ("Raise model.max_length" in printed) == (max_length != "auto")
-    assert read_json(Path("data/models/xe/model.json"))["network"]["max_length"] == stored
+    assert read_json(Path("data/kgcap/models/xe/model.json"))["network"]["max_length"] == stored
 
 
 def test_a_missing_input_says_what_to_do(kgcap):
-    Path("data/photos/train.json").unlink()
+    Path("data/kgcap/photos/train.json").unlink()
     message = kgcap("stage", "features", "--split", "train", exit_code=1).stderr
-    assert "data/photos/train.json" in message and "run that stage first" in message
+    assert "data/kgcap/photos/train.json" in message and "run that stage first" in message
     set_params(Path(), {"embed.vectors": "absent.bin"})
     assert "change embed.vectors" in kgcap("stage", "check", exit_code=1).stderr
 
@@ -76,18 +76,20 @@ def test_a_missing_input_says_what_to_do(kgcap):
 @pytest.mark.usefixtures("without_java")
 @pytest.mark.parametrize(("scst_cider", "shipped"), [(99.0, "scst"), (-1.0, "xe")])
 def test_the_best_model_on_validation_ships(kgcap, scst_cider, shipped):
-    edit_json("data/models/scst/model.json", lambda m: m["validation"].update(CIDEr=scst_cider))
+    edit_json(
+        "data/kgcap/models/scst/model.json", lambda m: m["validation"].update(CIDEr=scst_cider)
+    )
     kgcap("stage", "evaluate")
     scores = read_json(Path(f"results/test/{shipped}-scores.json"))
     assert read_json(Path("results/metrics.json")) == scores | {"model": shipped}
-    folders = (Path("results/model"), Path("data/models", shipped))
+    folders = (Path("results/model"), Path("data/kgcap/models", shipped))
     assert len({(folder / "weights.safetensors").read_bytes() for folder in folders}) == 1
     assert read_json(folders[0] / "model.json") == read_json(folders[1] / "model.json")
 
 
 @pytest.mark.usefixtures("without_java")
 def test_the_score_command_repeats_evaluate(kgcap):
-    files = ("--references", "data/captions/test.json")
+    files = ("--references", "data/kgcap/captions/test.json")
     files += ("--predictions", "results/test/xe-captions.json")
     again = json.loads(kgcap("score", *files, "--json").stdout)
     first = read_json(Path("results/test/xe-scores.json"))
@@ -104,7 +106,7 @@ def test_knowledge_word_attention_and_scst_can_be_left_out(kgcap):
     kgcap("stage", "report")
     assert "boosted no word" in Path("results/report.html").read_text()
     assert read_json(Path("results/metrics.json"))["model"] == "xe"
-    assert not Path("results/test/scst-scores.json").exists()
+    assert read_json(Path("results/test/scst-scores.json")) == {}
 
 
 @pytest.mark.usefixtures("without_java")

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import h5py
@@ -14,7 +12,7 @@ from kgcap import Captioner
 from kgcap.errors import KgcapError
 from kgcap.files import read_json, write_json
 from kgcap.pipeline import paths
-from kgcap.pipeline.saved_features import saved_files, share_saved_room
+from kgcap.pipeline.saved_features import saved_files
 from kgcap.vision import values
 from kgcap.vision.store import read_settings
 from projects import set_params
@@ -28,7 +26,7 @@ def hub(project, tmp_path, monkeypatch):
     """Of a project whose features are a grid, from the hub's OLD encoder."""
     hub = FakeHub(tmp_path / "hub", monkeypatch)
     save_encoder(hub.publish(ENCODER, OLD))
-    for folder in ("data/cache", "data/features"):
+    for folder in ("data/cache", "data/kgcap/features"):
         shutil.rmtree(folder)
     change(encoder=ENCODER, **GRID)
     set_params(Path(), {"lambda": 0, "xe.epochs": 1})
@@ -82,7 +80,7 @@ def test_a_model_that_has_no_record_still_captions(kgcap, extract):
     assert candidates() == before
 
 
-@pytest.mark.parametrize("gone", ["data/cache", "data/features"])
+@pytest.mark.parametrize("gone", ["data/cache", "data/kgcap/features"])
 def test_one_split_is_extracted_again_at_the_projects_revision(hub, extract, gone):
     before = paths.features("test").read_bytes()
     save_encoder(hub.publish(ENCODER, NEW), seed=1)
@@ -139,7 +137,7 @@ def test_saved_features_outlive_all_but_a_change_to_their_values(extract, monkey
 
 @pytest.mark.parametrize(("seed", "extracted"), [(0, 0), (1, 8)])
 def test_features_saved_by_0_2_0_are_reused_if_probes_agree(hub, extract, seed, extracted):
-    shutil.rmtree("data/features")
+    shutil.rmtree("data/kgcap/features")
     for saved in saved_files():
         with h5py.File(saved, "r+") as file:
             settings = json.loads(file.attrs["settings"])
@@ -177,13 +175,3 @@ def test_paths_are_opened_where_they_lie_and_stored_as_written(extract, tmp_path
     change(encoder="encoder")
     assert "extracting 3 of 3" in extract("val")
     assert read_settings(paths.features("val"))["encoder"] == "encoder"
-
-
-def test_a_saved_copy_of_an_output_becomes_a_link_and_then_needs_no_torch(extract):
-    output = paths.features("val")
-    Path(shutil.copy(output, "copy.h5")).replace(output)
-    share_saved_room()
-    assert sum(saved.samefile(output) for saved in saved_files()) == 1
-    code = "from kgcap.pipeline.saved_features import *; share_saved_room(); import sys; "
-    printed = subprocess.check_output([sys.executable, "-c", code + "print(*sys.modules)"])
-    assert b"torch" not in printed.split()

@@ -154,10 +154,10 @@ def test_the_stage_takes_any_config_weights_and_classes(
     params = {"lambda": 0, "data": data, "features": features | {"encoder": encoder}}
     write_json(tmp_path / "params.yaml", params)
     write_json(
-        tmp_path / "data/photos/val.json", {photo_paths[1].name: path_digest(photo_paths[1])}
+        tmp_path / "data/kgcap/photos/val.json", {photo_paths[1].name: path_digest(photo_paths[1])}
     )
     kgcap("stage", "features", "--split", "val")
-    with RegionFile(tmp_path / "data/features/val.h5") as file:
+    with RegionFile(tmp_path / "data/kgcap/features/val.h5") as file:
         assert file.features([0]).shape == (1, 36, width)
         assert file.class_names == ["yolk", "stop sign,stopsign"]
 
