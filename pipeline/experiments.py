@@ -44,8 +44,9 @@ def run_experiment(name: str, changes: dict[str, Any]) -> Outcome:
     settings = [
         f"--set-param=++{k}={json.dumps(v, ensure_ascii=False)}" for k, v in changes.items()
     ]
-    uncached = [paths.DVC_LOCK, *chain(*(stage.persistent for stage in declarations().values()))]
-    copies = [f"--copy-paths={path}" for path in uncached if path.exists()]
+    # What the copy would otherwise lack and make again, as it is in neither git nor DVC's cache.
+    folders = filter(Path.is_dir, chain(*(stage.persistent for stage in declarations().values())))
+    copies = [f"--copy-paths={path}" for path in (paths.DVC_LOCK, *folders)]
     _dvc("exp", "run", "--temp", "--name", name, *settings, *copies, "evaluate")
     return _outcome(name)
 

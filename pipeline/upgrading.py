@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 from functools import partial
 from pathlib import Path
@@ -73,7 +74,7 @@ def _move_outputs() -> None:
                 moved.parent.mkdir(parents=True, exist_ok=True)
                 path.rename(moved)
         if top.is_dir() and not top.is_symlink() and not any(top.iterdir()):
-            top.rmdir()
+            os.removedirs(top)  # And data/models, once that is empty.
 
 
 def _follow_moved_outputs(stages: dict[str, Any], ours: dict[str, Any]) -> None:

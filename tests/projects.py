@@ -66,6 +66,12 @@ def copy_checkout(folder):
     return folder
 
 
+def without_java(monkeypatch, scratch):
+    """METEOR takes ten seconds to load. Other programs stay on the PATH."""
+    (scratch / "java").symlink_to(shutil.which("false"))
+    monkeypatch.setenv("PATH", str(scratch), prepend=os.pathsep)
+
+
 def write_collection(folder, count=60):
     """A user's own photos/ and captions.csv."""
     (folder / "photos").mkdir(parents=True)

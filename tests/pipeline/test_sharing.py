@@ -12,17 +12,16 @@ from kgcap.files import read_json
 from kgcap.pipeline import paths
 from kgcap.pipeline.params import load_params
 from kgcap.pipeline.presets import PRESETS
-from projects import outputs, set_params
+from projects import outputs, set_params, without_java
 
 TEXT_STAGES = {"check", "fingerprint", "demo", "prepare", "translate", "tokenize", "tfidf"}
 
 
 @pytest.fixture
 def here(install, folder, monkeypatch):
-    """That project as the working directory, with no Java: METEOR takes ten seconds to load."""
-    (folder / ".dvc/tmp/java").symlink_to(shutil.which("false"))
-    for tools in (folder / ".dvc/tmp", install.prefix / "bin"):
-        monkeypatch.setenv("PATH", str(tools), prepend=os.pathsep)
+    """That project as the working directory."""
+    without_java(monkeypatch, folder / ".git")
+    monkeypatch.setenv("PATH", str(install.prefix / "bin"), prepend=os.pathsep)
     monkeypatch.chdir(folder)
     return folder
 
