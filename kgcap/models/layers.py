@@ -16,7 +16,9 @@ class Linear(nn.Linear):
 
     def forward(self, values: Tensor) -> Tensor:
         is_plain_float = values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-        if _HAS_ONEDNN_AVX512 and values.is_cpu and is_plain_float and not torch.is_grad_enabled():
+        # Inductor cannot compile this call with a weight that is still being trained.
+        is_eager_inference = not (torch.is_grad_enabled() or torch.compiler.is_compiling())
+        if _HAS_ONEDNN_AVX512 and values.is_cpu and is_plain_float and is_eager_inference:
             weight, bias = self.weight, self.bias
             return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "none", [], "")
         return super().forward(values)

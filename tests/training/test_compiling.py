@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch._dynamo.utils import counters
 
+from kgcap.models import layers
 from kgcap.training.loop import Training
 from kgcap.training.reward import CiderReward
 from kgcap.training.schedule import Schedule
@@ -48,3 +49,12 @@ def test_a_last_batch_of_one_photo_trains_as_it_does_uncompiled(tmp_path, limit)
         compiled = history_of_both_phases(tmp_path / "compiled", Speedups(compile=True))
     assert compiled == [pytest.approx(epoch, rel=1e-3, abs=1e-5) for epoch in eager]
     assert counters["stats"]["unique_graphs"] and not counters["graph_break"]
+
+
+@torch.no_grad()
+def test_compiled_decoding_has_no_onednn_call_for_inductor_to_fail_on(monkeypatch):
+    monkeypatch.setattr(layers, "_HAS_ONEDNN_AVX512", True)
+    traced = []
+    linear = torch.compile(layers.Linear(2, 2), backend=lambda g, _: traced.append(g.code) or g)
+    linear(torch.ones(3, 2))
+    assert len(traced) == 1 and "mkldnn" not in traced[0]
