@@ -1,6 +1,7 @@
 """Stages under torchrun, on a tiny demo."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -28,6 +29,7 @@ def on_the_cpu(monkeypatch):
 def test_two_processes_give_the_features_of_one(tiny_run):
     set_params(Path(), {"compute.processes": 2, "features.batch_size": 3})
     Path("data/features/train.h5").unlink()
+    shutil.rmtree("data/cache")
     assert stage("features", "--split", "train").returncode == 0
     with h5py.File("data/features/train.h5") as two, h5py.File(tiny_run / two.filename) as one:
         assert dict(two.attrs) == dict(one.attrs)
@@ -53,6 +55,7 @@ def test_two_machines_train_one_model():
 
 def test_an_error_in_any_process_stops_all_and_loses_nothing():
     set_params(Path(), {"compute.processes": 2, "features.batch_size": 1})
+    shutil.rmtree("data/cache")
     before = Path("data/features/val.h5").read_bytes()
     Path("data/demo/images/val-0001.jpg").write_bytes(b"")
     done = stage("features", "--split", "val")

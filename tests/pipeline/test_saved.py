@@ -44,6 +44,7 @@ def fail_once(monkeypatch, owner, method, call, fault):
 @FAULTS
 def test_features_go_on_from_the_last_finished_batch(kgcap, monkeypatch, fault, message):
     set_params(Path(), {"features.batch_size": 3})
+    shutil.rmtree("data/cache")
     kgcap(*TRAIN_FEATURES)
     unbroken = paths.features("train").read_bytes()
     shutil.rmtree("data/cache")

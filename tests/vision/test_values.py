@@ -80,7 +80,11 @@ def test_decoding(tmp_path, name):
     ("case", "settings", "digests"),
     [
         ("detr", {"backend": "hub", "detector": DETR}, ["e255c34ee21eb233"]),
-        ("pooled", {"backend": "hub", "detector": DETR, "encoder": DINO}, ["e255c34ee21eb233", "cdbe7a15e38434f2"]),
+        (
+            "pooled",
+            {"backend": "hub", "detector": DETR, "encoder": DINO},
+            ["e255c34ee21eb233", "cdbe7a15e38434f2"],
+        ),
         ("grid", {"backend": "grid", "encoder": DINO}, ["cdbe7a15e38434f2"]),
         ("classifier", {"backend": "classifier", "detector": RESNET}, ["cd4b7318c079b2b6"]),
     ],
