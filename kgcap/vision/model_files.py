@@ -51,14 +51,13 @@ class ModelFiles:
     def find(
         cls, name: str, kind: Kind, revision: str | None = None, locate: Locate = as_given
     ) -> Self:
-        """`revision` overrides the one in the name. A cached commit needs no connection."""
+        """`revision`, a commit, overrides the name's. If cached, it needs no connection."""
         source, named = folder_or_repository(name, locate)
         with loading_model(name):
             if isinstance(source, Path):
                 place = _Place(source, None)
             else:
-                config_file = hf_hub_download(source, "config.json", revision=revision or named)
-                place = _Place(Path(config_file).parent, source)
+                place = _Place(_snapshot(source, revision, named), source)
             config = read_json(place.first_of(["config.json"]))
             if not kind.has_config(config):  # Before gigabytes of weights are fetched.
                 raise kind.refusal(name)
@@ -80,6 +79,14 @@ class ModelFiles:
                 "pixels": [processor.get("image_mean"), processor.get("image_std")],
             }
         )
+
+
+def _snapshot(repository: str, commit: str | None, named: str | None) -> Path:
+    """Its folder in the hub's cache. Only a branch or a tag must be looked up on the hub."""
+    cached = commit and try_to_load_from_cache(repository, "config.json", revision=commit)
+    if isinstance(cached, str):
+        return Path(cached).parent
+    return Path(hf_hub_download(repository, "config.json", revision=commit or named)).parent
 
 
 class _Place(NamedTuple):
