@@ -31,7 +31,7 @@ detectron2: .venv-detectron2/.installed
 test-detectron2: detectron2
 	"$(DETECTRON2_ENV)/bin/python" -c "import detectron2"
 	"$(DETECTRON2_ENV)/bin/pytest" tests/vision/test_faster_rcnn.py
-	"$(DETECTRON2_ENV)/bin/pytest" tests/vision/test_values.py -k detectron2
+	"$(DETECTRON2_ENV)/bin/pytest" tests/features/test_values.py -k detectron2
 
 lowest: .venv-lowest/.installed
 

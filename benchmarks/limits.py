@@ -9,8 +9,8 @@ import click
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from kgcap.devices import uses_bfloat16
 from kgcap.models.layers import Linear
+from kgcap.runtime.devices import uses_bfloat16
 
 from . import ours
 from .records import record

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from kgcap.decoding.beam import beam_search
-from kgcap.devices import uses_bfloat16
-from kgcap.heap import reuse_freed_memory
 from kgcap.knowledge.edges import read_blocks, write_index
+from kgcap.models.architectures.lstm import KnowledgeLstm
 from kgcap.models.interface import Memory, ModelConfig, State
-from kgcap.models.knowledge_lstm import KnowledgeLstm
+from kgcap.runtime.devices import uses_bfloat16
+from kgcap.runtime.heap import reuse_freed_memory
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD
 from kgcap.training.reward import CiderReward
@@ -67,7 +67,7 @@ def reward(work: Workload) -> Job:
 
 
 def features(work: Workload) -> Job:
-    from kgcap.vision.detr import Detr
+    from kgcap.vision.detectors.detr import Detr
 
     device, bfloat16 = torch.device(work.device), _speedups(work).bfloat16
     detector = Detr(w.DETECTOR, w.DETECTOR_SIZE, w.REGIONS, device, bfloat16)
@@ -81,8 +81,8 @@ def grid(work: Workload) -> Job:
 
 
 def importing(work: Workload) -> Job:
-    from kgcap.vision.importing import Importer
-    from kgcap.vision.store import write_regions
+    from kgcap.features.importing import Importer
+    from kgcap.features.store import write_regions
 
     reuse_freed_memory()
     files, names = [work.bottom_up_tsv()], [f"{n}.jpg" for n in range(w.IMPORTED_PHOTOS)]
@@ -95,7 +95,7 @@ def importing(work: Workload) -> Job:
 
 
 def detectron2(work: Workload) -> Job:
-    from kgcap.vision.faster_rcnn import FasterRcnn
+    from kgcap.vision.detectors.faster_rcnn import FasterRcnn
 
     files = (w.FASTER_RCNN, work.seeded_faster_rcnn(), None)
     sizes = (w.DETECTOR_SIZE, w.REGIONS, w.PROPOSALS)
@@ -133,9 +133,9 @@ def _reward(work: Workload) -> CiderReward:
 
 
 def _extraction(work: Workload, detector: Detector, pooled_from: str | None) -> Job:
+    from kgcap.features.store import write_regions
     from kgcap.vision.encoder import Encoder
     from kgcap.vision.extraction import Extractor, extract_regions
-    from kgcap.vision.store import write_regions
 
     reuse_freed_memory()
     device, bfloat16 = torch.device(work.device), _speedups(work).bfloat16

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from kgcap.files import read_json, write_json
+from kgcap.storage.files import read_json, write_json
 
 RESULTS = Path(__file__).parent / "results"
 

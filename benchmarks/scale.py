@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from kgcap.pipeline.cli import STAGES
+from kgcap.pipeline.stages import STAGES
 
 from .processes import in_own_process
 from .records import hardware, record

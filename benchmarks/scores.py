@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 import torch
 
-from kgcap.files import read_json
 from kgcap.models.folder import TrainedModel
-from kgcap.pipeline import paths
-from kgcap.pipeline.curves import read_curve
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.stages.shared.curves import read_curve
 from kgcap.report.health import health
+from kgcap.storage.files import read_json
 from kgcap.text.languages import tokenize
 
 from .records import hardware, record

@@ -12,7 +12,7 @@ from typing import Any
 import click
 import torch
 
-from kgcap.files import open_text
+from kgcap.storage.files import open_text
 
 from .processes import in_own_process
 from .records import hardware, record

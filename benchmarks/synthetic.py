@@ -11,9 +11,9 @@ import torch
 import transformers
 from PIL import Image
 
-from kgcap.files import write_json
-from kgcap.pipeline.params import Params
-from kgcap.pipeline.project import create_project, starting_params
+from kgcap.pipeline.config.params import Params
+from kgcap.pipeline.config.project import create_project, starting_params
+from kgcap.storage.files import write_json
 
 from . import workload as w
 

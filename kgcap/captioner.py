@@ -10,19 +10,19 @@ from typing import Any, Self
 
 from PIL import Image
 
+from kgcap.data.listing import photos_in
+from kgcap.data.pixels import Source
 from kgcap.decoding.beam import photos_at_once
-from kgcap.decoding.decoder import Candidate, Decoder
+from kgcap.decoding.candidates import Candidate, Decoder
 from kgcap.decoding.explanation import Explanation
-from kgcap.decoding.limits import MAX_BEAM_SIZE
-from kgcap.devices import pick_device, uses_bfloat16
+from kgcap.decoding.settings import MAX_BEAM_SIZE
 from kgcap.errors import KgcapError, some
 from kgcap.models.folder import TrainedModel
-from kgcap.prefetch import prefetch
-from kgcap.progress import progress_bar
-from kgcap.vision.batches import Squares, as_batch, load_squares
+from kgcap.runtime.devices import pick_device, uses_bfloat16
+from kgcap.runtime.prefetch import prefetch
+from kgcap.runtime.progress import progress_bar
 from kgcap.vision.extraction import Extractor
-from kgcap.vision.listing import photos_in
-from kgcap.vision.photos import Source
+from kgcap.vision.squares import Squares, as_batch, load_squares
 
 _OneSource = str | PathLike[str] | Image.Image
 Photos = _OneSource | Iterable[_OneSource]

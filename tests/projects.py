@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 from ruamel.yaml import YAML
 
-from kgcap.pipeline import paths
+from kgcap.pipeline.config import paths
 from support import CHECKOUT
 
 WORK_STAGES = (

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from kgcap.models.architectures import build_model
 from kgcap.models.interface import ModelConfig
+from kgcap.models.registry import build_model
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD, SPECIALS, Vocabulary
 from kgcap.training.examples import Examples

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from kgcap.pipeline.sources import LIBRARY, code_digests
+from kgcap.pipeline.runner.sources import LIBRARY, code_digests
 
 
 def imported_by(modules):

@@ -9,9 +9,9 @@ import torch
 from safetensors.numpy import save_file
 
 from kgcap.errors import KgcapError
+from kgcap.features.store import RegionFile
 from kgcap.models.folder import TrainedModel
-from kgcap.pipeline.params import load_params
-from kgcap.vision.store import RegionFile
+from kgcap.pipeline.config.params import load_params
 
 CPU = torch.device("cpu")
 LSTM_SHAPES = {

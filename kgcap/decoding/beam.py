@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 from torch import Tensor
 
-from kgcap import ranks
-from kgcap.decoding.limits import check_beam_size
-from kgcap.devices import shapes_may_vary
-from kgcap.models.inputs import PhotoInputs
+from kgcap.decoding.settings import check_beam_size
+from kgcap.models.batches import PhotoInputs
 from kgcap.models.interface import CaptionModel, Memory, select_rows
-from kgcap.progress import progress_bar
+from kgcap.runtime import ranks
+from kgcap.runtime.devices import shapes_may_vary
+from kgcap.runtime.progress import progress_bar
 from kgcap.text.vocabulary import END, PAD, START
 
 _ROWS_AT_ONCE = {"cpu": 384, "cuda": 3072}

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from kgcap.devices import shapes_may_vary
 from kgcap.models.interface import CaptionModel, Memory, select_rows
+from kgcap.runtime.devices import shapes_may_vary
 from kgcap.text.vocabulary import END, PAD, START
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from kgcap.errors import KgcapError
-from kgcap.files import read_lines
+from kgcap.storage.files import read_lines
 
 _COLUMNS = ["uri", "relation", "start", "end", "notes"]
 _BLOCK_BYTES = 2**22

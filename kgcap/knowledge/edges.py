@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from kgcap.errors import KgcapError
-from kgcap.files import check_format, replacing
 from kgcap.knowledge.dump import dump_columns
 from kgcap.knowledge.lite import lite_columns
+from kgcap.storage.files import check_format, replacing
 
 INDEX_VERSION = 1
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kgcap.errors import MixedRuns, some
-from kgcap.files import check_format, read_json, write_json
+from kgcap.storage.files import check_format, read_json, write_json
 from kgcap.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1

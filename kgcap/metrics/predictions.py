@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kgcap.captions.formats import read_captions
-from kgcap.captions.lookup import PhotoLookup
-from kgcap.captions.photo import Photo
-from kgcap.captions.records import as_text, check_length, reading_record
+from kgcap.data.formats import read_captions
+from kgcap.data.lookup import PhotoLookup
+from kgcap.data.photo import Photo
+from kgcap.data.records import as_text, check_length, reading_record
 from kgcap.errors import KgcapError, some
-from kgcap.files import read_json, write_json
+from kgcap.storage.files import read_json, write_json
 
 
 def write_predictions(path: Path, photos: Sequence[Photo], captions: Sequence[str]) -> None:

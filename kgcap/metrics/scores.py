@@ -15,7 +15,7 @@ from kgcap.text.languages import tokenize
 from kgcap.text.vocabulary import Language, Unit
 
 Scores = dict[str, float | str]
-Tokenizer = Literal["spacy", "ptb", "none"]
+TokenizerName = Literal["spacy", "ptb", "none"]
 
 log = logging.getLogger(__name__)
 _NO_JAVA = "METEOR is missing because it needs Java, and no `java` on the PATH runs."
@@ -28,7 +28,7 @@ class Scorer:
     def __init__(
         self,
         references: Sequence[Sequence[str]],
-        tokenizer: Tokenizer = "spacy",
+        tokenizer: TokenizerName = "spacy",
         language: Language = "en",
         unit: Unit = "word",
     ) -> None:

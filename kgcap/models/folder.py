@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import torch
 
-from kgcap.arrays import read_arrays, write_arrays
-from kgcap.digests import arrays_digest, digest
 from kgcap.errors import KgcapError
-from kgcap.files import check_format, read_json, replacing, write_json
 from kgcap.knowledge.prior import Knowledge
-from kgcap.models.architectures import build_model
 from kgcap.models.interface import CaptionModel, ModelConfig
+from kgcap.models.registry import build_model
+from kgcap.storage.arrays import read_arrays, write_arrays
+from kgcap.storage.digests import arrays_digest, digest
+from kgcap.storage.files import check_format, read_json, replacing, write_json
 from kgcap.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2  # Format 1 has no digests, and no length penalty.

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from kgcap.devices import shapes_may_vary
+from kgcap.runtime.devices import shapes_may_vary
 from kgcap.text.vocabulary import PAD, START
 
 

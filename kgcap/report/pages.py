@@ -5,8 +5,8 @@ from typing import Any
 
 import jinja2
 
-from kgcap.files import replacing
 from kgcap.report.pictures import thumbnail, veil
+from kgcap.storage.files import replacing
 from kgcap.text.vocabulary import Language
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from PIL import Image
 
-from kgcap.vision.photos import Source, load_photo
+from kgcap.data.pixels import Source, load_photo
 from kgcap.vision.regions import box_shares
 
 _SIDE, _CELLS, _DARKEST = 400, 32, 0.7

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from kgcap.arrays import Origin, read_arrays, write_arrays
-from kgcap.digests import digest
+from kgcap.storage.arrays import Origin, read_arrays, write_arrays
+from kgcap.storage.digests import digest
 from kgcap.text.vocabulary import END, PAD, Vocabulary
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kgcap.captions.photo import Photo
+from kgcap.data.photo import Photo
 from kgcap.errors import KgcapError
 from kgcap.text.scripts import has_chinese, is_mostly_chinese
 from kgcap.text.vocabulary import Language, Unit

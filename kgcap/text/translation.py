@@ -16,11 +16,11 @@ from transformers import (
     AutoTokenizer,
 )
 
-from kgcap.decoding.limits import check_beam_size
+from kgcap.decoding.settings import check_beam_size
 from kgcap.errors import KgcapError
-from kgcap.model_names import Locate, as_given, folder_or_repository
-from kgcap.pretrained import load_pretrained, loading_model
-from kgcap.progress import progress_bar
+from kgcap.runtime.model_names import Locate, as_given, folder_or_repository
+from kgcap.runtime.pretrained import load_pretrained, loading_model
+from kgcap.runtime.progress import progress_bar
 
 
 class Translator:

@@ -6,8 +6,8 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import Literal, Self
 
-from kgcap.digests import digest
-from kgcap.files import check_format, read_json, write_json
+from kgcap.storage.digests import digest
+from kgcap.storage.files import check_format, read_json, write_json
 
 FORMAT_VERSION = 1
 SPECIALS = ("<pad>", "<start>", "<end>", "<unk>")

@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kgcap import ranks
 from kgcap.errors import KgcapError
-from kgcap.files import replacing
+from kgcap.runtime import ranks
+from kgcap.storage.files import replacing
 from kgcap.training.updates import Updater
 
 Figures = dict[str, float]

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from kgcap import ranks
-from kgcap.models.inputs import PhotoInputs
+from kgcap.models.batches import PhotoInputs
+from kgcap.runtime import ranks
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import PAD
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import torch
 
-from kgcap import ranks
 from kgcap.errors import KgcapError
-from kgcap.heap import release_gaps
 from kgcap.models.interface import CaptionModel
-from kgcap.progress import progress_bar
+from kgcap.runtime import ranks
+from kgcap.runtime.heap import release_gaps
+from kgcap.runtime.progress import progress_bar
 from kgcap.training.checkpoint import Figures, Progress, load_checkpoint, save_checkpoint
 from kgcap.training.examples import Examples
 from kgcap.training.schedule import Schedule

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from kgcap.arrays import Origin, read_arrays, write_arrays
+from kgcap.storage.arrays import Origin, read_arrays, write_arrays
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import PAD
 from kgcap.training.ngrams import NO_GRAM, NgramTable, count_ngrams, pack_ngrams

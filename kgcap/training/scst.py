@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from kgcap import ranks
 from kgcap.decoding.sampling import roll_out
 from kgcap.models.interface import CaptionModel, Memory
 from kgcap.models.packing import computed
+from kgcap.runtime import ranks
 from kgcap.text.vocabulary import PAD
 from kgcap.training.loop import Phase
 from kgcap.training.reward import CiderReward

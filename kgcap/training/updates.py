@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from kgcap import ranks
-from kgcap.devices import mixed_precision
 from kgcap.models.interface import CaptionModel, Memory
+from kgcap.runtime import ranks
+from kgcap.runtime.devices import mixed_precision
 from kgcap.training.graphs import Graphed
 
 Optimizer = Literal["adam", "rmsprop"]

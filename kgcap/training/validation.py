@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from kgcap import ranks
 from kgcap.decoding.beam import caption_all
 from kgcap.metrics.overlap import bleu, cider
 from kgcap.models.interface import CaptionModel
+from kgcap.runtime import ranks
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import before_end
 from kgcap.training.checkpoint import Figures

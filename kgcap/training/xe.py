@@ -6,9 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from kgcap import ranks
 from kgcap.models.interface import CaptionModel, Memory
 from kgcap.models.packing import computed
+from kgcap.runtime import ranks
 from kgcap.text.vocabulary import PAD, UNK
 from kgcap.training.loop import Phase
 

@@ -9,8 +9,8 @@ from torch.nn.functional import layer_norm
 from transformers import AutoModel, SiglipVisionModel
 
 from kgcap.errors import KgcapError
-from kgcap.vision.hub import load_hub_model
 from kgcap.vision.model_files import Kind, ModelFiles
+from kgcap.vision.pixel_model import load_hub_model
 from kgcap.vision.regions import pool_boxes
 
 _SIGLIP = ("siglip", "siglip_vision_model")

@@ -9,19 +9,19 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from kgcap import ranks
 from kgcap.errors import KgcapError
-from kgcap.model_names import Locate, as_given
-from kgcap.progress import progress_bar
-from kgcap.vision.batches import load_batches
-from kgcap.vision.classifier import CLASSIFIER, Classifier
-from kgcap.vision.detectron2_setup import Detectron2Setup
-from kgcap.vision.detr import DETR, Detr
+from kgcap.runtime import ranks
+from kgcap.runtime.model_names import Locate, as_given
+from kgcap.runtime.progress import progress_bar
+from kgcap.vision.detectors.classifier import CLASSIFIER, Classifier
+from kgcap.vision.detectors.detectron2_setup import Detectron2Setup
+from kgcap.vision.detectors.detr import DETR, Detr
+from kgcap.vision.detectors.faster_rcnn import FasterRcnn
 from kgcap.vision.encoder import ENCODER, Encoder
-from kgcap.vision.faster_rcnn import FasterRcnn
 from kgcap.vision.grid import Grid
 from kgcap.vision.model_files import ModelFiles
 from kgcap.vision.regions import Detector, Regions
+from kgcap.vision.squares import load_batches
 from kgcap.vision.weights import ROLES, Settings, Weights, check_unchanged, recorded_weights
 
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Self
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError
 
-from kgcap.digests import digest, path_digest
 from kgcap.errors import KgcapError
-from kgcap.files import read_json
-from kgcap.model_names import Locate, as_given, folder_or_repository
-from kgcap.pretrained import loading_model
+from kgcap.runtime.model_names import Locate, as_given, folder_or_repository
+from kgcap.runtime.pretrained import loading_model
+from kgcap.storage.digests import digest, path_digest
+from kgcap.storage.files import read_json
 
 # In the order that transformers and timm prefer them.
 _WEIGHTS = (

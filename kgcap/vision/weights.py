@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from kgcap.errors import KgcapError
-from kgcap.model_names import without_revision
+from kgcap.runtime.model_names import without_revision
 
 Settings = Mapping[str, Any]
 ROLES = ("detector", "encoder")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kgcap.digests import digest
+from kgcap.storage.digests import digest
 
-from .. import paths
-from ..params import Params
-from .declarations import declared_params
+from ..config import paths
+from ..config.declarations import declared_params
+from ..config.params import Params
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kgcap.digests import sample_digest
 from kgcap.errors import KgcapError, some
-from kgcap.files import before_each_write
+from kgcap.storage.digests import sample_digest
+from kgcap.storage.files import before_each_write
 
-from .. import paths
+from ..config import paths
 
 _UNGUARDED = (paths.CACHE, paths.INPUTS, paths.FINGERPRINTS)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kgcap.errors import KgcapError, some
-from kgcap.file_digests import FileDigests
+from kgcap.storage.file_digests import FileDigests
 
-from .. import paths
-from ..params import Params, load_params
-from ..sources import code_digests, stage_module
-from .declarations import declarations
-from .records import Record, differences, input_record, save_record
+from ..config import paths
+from ..config.declarations import declarations
+from ..config.params import Params, load_params
+from .input_records import Record, differences, input_record, save_record
+from .sources import code_digests, stage_module
 
 
 @contextmanager

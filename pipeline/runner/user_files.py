@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kgcap.captions.formats import read_captions
-from kgcap.captions.locations import with_file_names
-from kgcap.captions.photo import Photo
+from kgcap.data.formats import read_captions
+from kgcap.data.locations import with_file_names
+from kgcap.data.photo import Photo
 from kgcap.errors import KgcapError
-from kgcap.vision.detectron2_files import config_files
+from kgcap.vision.detectors.detectron2_files import config_files
 
-from .. import paths
-from ..params import Features, Params
+from ..config import paths
+from ..config.params import Features, Params
 
 
 def user_files(stage: str, params: Params) -> dict[str, Path]:

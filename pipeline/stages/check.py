@@ -4,14 +4,14 @@ what each stage will read."""
 import logging
 
 from kgcap.errors import KgcapError
-from kgcap.file_digests import FileDigests
+from kgcap.storage.file_digests import FileDigests
 
-from .. import paths
-from ..datasets import announcement, lacking
-from ..params import Params
-from ..runner.declarations import declarations, output_files
+from ..config import paths
+from ..config.datasets import announcement, lacking
+from ..config.declarations import declarations, output_files
+from ..config.params import Params
+from ..runner.input_records import input_record, save_record
 from ..runner.ownership import Ownership
-from ..runner.records import input_record, save_record
 
 log = logging.getLogger(__name__)
 

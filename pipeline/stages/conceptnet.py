@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from kgcap.knowledge.edges import read_blocks, write_index
 
-from .. import paths
-from ..params import Params
+from ..config import paths
+from ..config.params import Params
 
 log = logging.getLogger(__name__)
 

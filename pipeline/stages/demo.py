@@ -6,10 +6,10 @@ import random
 from kgcap.demo.facts import assertion_lines
 from kgcap.demo.scenes import Scene
 from kgcap.errors import KgcapError
-from kgcap.files import replacing, write_json
+from kgcap.storage.files import replacing, write_json
 
-from .. import paths
-from ..params import Params
+from ..config import paths
+from ..config.params import Params
 
 log = logging.getLogger(__name__)
 

@@ -1,13 +1,13 @@
 """Train word2vec on the training captions, or read the user's vectors."""
 
-from kgcap.arrays import write_arrays
+from kgcap.storage.arrays import write_arrays
 from kgcap.text.corpus import Corpus
 from kgcap.text.embeddings import embedding_matrix, train_vectors
 from kgcap.text.vector_files import read_vectors
 from kgcap.text.vocabulary import Vocabulary
 
-from .. import paths
-from ..params import Params
+from ..config import paths
+from ..config.params import Params
 
 
 def run(params: Params) -> None:

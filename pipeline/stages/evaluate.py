@@ -4,22 +4,22 @@ import logging
 import shutil
 from dataclasses import replace
 
-from kgcap.captions.formats import read_captions
-from kgcap.captions.photo import Photo
+from kgcap.data.formats import read_captions
+from kgcap.data.photo import Photo
 from kgcap.decoding.beam import caption_all
-from kgcap.devices import pick_device
 from kgcap.errors import MixedRuns
-from kgcap.files import replacing, write_json
 from kgcap.metrics.bootstrap import intervals
 from kgcap.metrics.predictions import write_predictions
 from kgcap.metrics.scores import Scorer, format_scores
 from kgcap.models.folder import TrainedModel
+from kgcap.runtime.devices import pick_device
+from kgcap.storage.files import replacing, write_json
 from kgcap.text.joining import caption_text
 from kgcap.text.languages import check_language
 
-from .. import paths
-from ..inputs import open_inputs
-from ..params import Params
+from ..config import paths
+from ..config.params import Params
+from .shared.split_inputs import open_inputs
 
 log = logging.getLogger(__name__)
 

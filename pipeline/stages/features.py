@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kgcap import ranks
-from kgcap.devices import pick_device, uses_bfloat16
 from kgcap.errors import KgcapError
-from kgcap.files import link_or_copy, read_json, read_lines
-from kgcap.vision.importing import Importer
-from kgcap.vision.store import RegionFile, write_regions
+from kgcap.features.importing import Importer
+from kgcap.features.store import RegionFile, write_regions
+from kgcap.runtime import ranks
+from kgcap.runtime.devices import pick_device, uses_bfloat16
+from kgcap.storage.files import link_or_copy, read_json, read_lines
 
-from .. import paths
-from ..extracting import Extraction
-from ..params import Features, Params
+from ..config import paths
+from ..config.params import Features, Params
+from .shared.extracting import Extraction
 
 
 def run(params: Params, splits: Sequence[str]) -> None:

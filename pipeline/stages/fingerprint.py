@@ -4,11 +4,11 @@ DVC can depend only on paths, and a list of source files in dvc.yaml would go st
 new import. With these, an edit or an upgrade reruns just the stages that it touches.
 """
 
-from .. import paths
-from ..params import Params
-from ..runner.declarations import declarations
-from ..runner.records import save_record
-from ..sources import code_digests, stage_module
+from ..config import paths
+from ..config.declarations import declarations
+from ..config.params import Params
+from ..runner.input_records import save_record
+from ..runner.sources import code_digests, stage_module
 
 
 def run(_params: Params) -> None:

@@ -4,14 +4,14 @@ import logging
 
 import numpy as np
 
-from kgcap.files import write_json
+from kgcap.features.store import RegionFile
 from kgcap.knowledge.prior import Knowledge, RelatedWord
 from kgcap.knowledge.retrieval import in_vocabulary, related_words
+from kgcap.storage.files import write_json
 from kgcap.text.vocabulary import Vocabulary
-from kgcap.vision.store import RegionFile
 
-from .. import paths
-from ..params import Params
+from ..config import paths
+from ..config.params import Params
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def _words_of(classes: list[str]) -> dict[str, list[RelatedWord]]:
     vocabulary = Vocabulary.load(paths.VOCABULARY)
     if vocabulary.language == "en":
         return in_vocabulary(related_words(classes, paths.CONCEPTNET), vocabulary.words)
-    from kgcap.knowledge import chinese
+    from kgcap.knowledge import chinese_retrieval as chinese
 
     # Only words that the captions use: a dictionary's rare ones would boost every character.
     related = chinese.chinese_words(classes, paths.CONCEPTNET)

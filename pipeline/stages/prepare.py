@@ -8,18 +8,18 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from kgcap.captions.formats import read_captions, write_captions
-from kgcap.captions.holdout import FEWEST_DRAWN, TooFewPhotos, draw_splits
-from kgcap.captions.locations import with_file_names
-from kgcap.captions.photo import Photo
-from kgcap.captions.splits import splits_from_lists, splits_without_lists, without_leaks
+from kgcap.data.formats import read_captions, write_captions
+from kgcap.data.holdout import FEWEST_DRAWN, TooFewPhotos, draw_splits
+from kgcap.data.inspection import Inspection, inspect_photos
+from kgcap.data.locations import with_file_names
+from kgcap.data.photo import Photo
+from kgcap.data.splits import splits_from_lists, splits_without_lists, without_leaks
+from kgcap.data.twins import group_twins
 from kgcap.errors import KgcapError, some
-from kgcap.files import write_json
-from kgcap.vision.inspection import Inspection, inspect_photos
-from kgcap.vision.twins import group_twins
+from kgcap.storage.files import write_json
 
-from .. import paths
-from ..params import Data, Params
+from ..config import paths
+from ..config.params import Data, Params
 
 log = logging.getLogger(__name__)
 # Flickr8k's token file has captions for this name, but the data set has no such photo.

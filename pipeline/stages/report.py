@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 
 import torch
 
-from kgcap.captions.formats import read_captions
-from kgcap.captions.photo import Photo
-from kgcap.decoding.decoder import Decoder
+from kgcap.data.formats import read_captions
+from kgcap.data.photo import Photo
+from kgcap.decoding.candidates import Decoder
 from kgcap.decoding.explanation import Explanation
-from kgcap.files import read_json
+from kgcap.features.store import RegionFile
 from kgcap.models.folder import TrainedModel
 from kgcap.report.charts import chart
 from kgcap.report.health import health, knowledge_use
 from kgcap.report.pages import write_page
+from kgcap.storage.files import read_json
 from kgcap.text.languages import tokenize
-from kgcap.vision.store import RegionFile
 
-from .. import paths
-from ..curves import read_curve
-from ..params import Params
+from ..config import paths
+from ..config.params import Params
+from .shared.curves import read_curve
 
 log = logging.getLogger(__name__)
 _EXAMPLES_OF_EACH = 6

@@ -1,13 +1,13 @@
 """Weigh the training captions' words for word attention, and their n-grams for the reward."""
 
-from kgcap.arrays import write_arrays
+from kgcap.storage.arrays import write_arrays
 from kgcap.text.corpus import Corpus
 from kgcap.text.tfidf import word_weights
 from kgcap.text.vocabulary import Vocabulary
 from kgcap.training.reward import CiderReward
 
-from .. import paths
-from ..params import Params
+from ..config import paths
+from ..config.params import Params
 
 
 def run(_params: Params) -> None:

@@ -3,16 +3,16 @@
 import logging
 from itertools import chain
 
-from kgcap.captions.formats import read_captions
-from kgcap.captions.photo import Photo
+from kgcap.data.formats import read_captions
+from kgcap.data.photo import Photo
 from kgcap.errors import KgcapError, some
 from kgcap.text.corpus import Corpus, tokens_origin
+from kgcap.text.coverage import choose_min_count, unknown_share
 from kgcap.text.languages import check_language, tokenize
-from kgcap.text.limits import choose_min_count, unknown_share
 from kgcap.text.vocabulary import Unit, Vocabulary, commonest
 
-from .. import paths
-from ..params import Params, Text
+from ..config import paths
+from ..config.params import Params, Text
 
 log = logging.getLogger(__name__)
 _Tokenized = list[list[list[str]]]

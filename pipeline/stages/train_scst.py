@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import torch
 
-from kgcap import ranks
-from kgcap.devices import pick_device
 from kgcap.models.folder import TrainedModel
+from kgcap.runtime import ranks
+from kgcap.runtime.devices import pick_device
 from kgcap.training.reward import CiderReward
 from kgcap.training.schedule import Schedule
 from kgcap.training.scst import scst_phase
 
-from .. import paths
-from ..curves import recording_curves
-from ..params import Params
-from ..training import train
+from ..config import paths
+from ..config.params import Params
+from .shared.curves import recording_curves
+from .shared.phases import train
 
 
 def run(params: Params) -> None:

@@ -4,24 +4,24 @@ import logging
 
 import torch
 
-from kgcap import ranks
-from kgcap.arrays import read_arrays
-from kgcap.devices import pick_device
 from kgcap.errors import MixedRuns
+from kgcap.features.store import RegionFile
 from kgcap.knowledge.prior import Knowledge
-from kgcap.models.architectures import build_model
 from kgcap.models.folder import TrainedModel
 from kgcap.models.interface import CaptionModel, ModelConfig
+from kgcap.models.registry import build_model
+from kgcap.runtime import ranks
+from kgcap.runtime.devices import pick_device
+from kgcap.storage.arrays import read_arrays
 from kgcap.text.corpus import Corpus
-from kgcap.text.limits import choose_max_length, cut_off_share, unknown_share
+from kgcap.text.coverage import choose_max_length, cut_off_share, unknown_share
 from kgcap.text.vocabulary import Vocabulary
 from kgcap.training.schedule import Schedule
 from kgcap.training.xe import xe_phase
-from kgcap.vision.store import RegionFile
 
-from .. import paths
-from ..params import Model, Params
-from ..training import train
+from ..config import paths
+from ..config.params import Model, Params
+from .shared.phases import train
 
 log = logging.getLogger(__name__)
 _WORTH_A_WARNING = 0.1

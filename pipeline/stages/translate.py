@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kgcap.captions.formats import read_captions, write_captions
-from kgcap.files import replacing, write_json
+from kgcap.data.formats import read_captions, write_captions
+from kgcap.storage.files import replacing, write_json
 
-from .. import paths
-from ..params import Params, Translate
+from ..config import paths
+from ..config.params import Params, Translate
 
 
 def run(params: Params) -> None:
@@ -24,7 +24,7 @@ def run(params: Params) -> None:
 
 def _translate(model: str, settings: Translate, kept: set[str], folder: Path) -> None:
     """References that were given apart are in the target language already."""
-    from kgcap.devices import pick_device
+    from kgcap.runtime.devices import pick_device
     from kgcap.text.translation import Translator
 
     translate = Translator(model, settings.prefix, settings.beam_size, pick_device(), paths.located)

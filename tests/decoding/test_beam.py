@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from kgcap.decoding.beam import beam_search, caption_all, n_best
-from kgcap.decoding.limits import MAX_BEAM_SIZE
 from kgcap.decoding.sampling import roll_out
+from kgcap.decoding.settings import MAX_BEAM_SIZE
 from kgcap.errors import KgcapError
 from kgcap.text.vocabulary import END, PAD, START, UNK
 from support import FIRST_WORD, RandomInputs, architectures, random_photos, tiny_model

@@ -3,7 +3,7 @@ import json
 import pytest
 import transformers
 
-from kgcap.knowledge.chinese import among, by_character, chinese_words
+from kgcap.knowledge.chinese_retrieval import among, by_character, chinese_words
 from kgcap.knowledge.prior import RelatedWord
 from support import assertion, real_data
 

@@ -5,7 +5,7 @@ from contextlib import chdir
 
 import pytest
 
-from kgcap.pipeline.cli import STAGES
+from kgcap.pipeline.stages import STAGES
 from projects import TINY, WORK_STAGES, Install, copy_checkout, set_params
 
 

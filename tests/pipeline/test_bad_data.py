@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from kgcap.files import read_json
-from kgcap.pipeline import paths
+from kgcap.pipeline.config import paths
+from kgcap.storage.files import read_json
 from projects import set_params
 
 pytestmark = pytest.mark.usefixtures("project")

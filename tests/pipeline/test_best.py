@@ -2,9 +2,9 @@
 
 import pytest
 
-from kgcap.files import read_json
-from kgcap.pipeline import paths
-from kgcap.pipeline.cli import STAGES
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.stages import STAGES
+from kgcap.storage.files import read_json
 from projects import set_params
 
 

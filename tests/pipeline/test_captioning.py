@@ -11,8 +11,8 @@ from PIL import Image
 
 from kgcap import Captioner, UnreadablePhotos
 from kgcap.errors import KgcapError
-from kgcap.files import read_json, write_json
-from kgcap.pipeline import paths
+from kgcap.pipeline.config import paths
+from kgcap.storage.files import read_json, write_json
 from projects import set_params
 
 

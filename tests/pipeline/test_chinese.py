@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from kgcap.captions.formats import read_captions, write_captions
-from kgcap.captions.photo import Photo
-from kgcap.files import read_json
-from kgcap.pipeline.cli import STAGES
+from kgcap.data.formats import read_captions, write_captions
+from kgcap.data.photo import Photo
+from kgcap.pipeline.stages import STAGES
+from kgcap.storage.files import read_json
 from kgcap.text.scripts import has_chinese
 from projects import set_params
 

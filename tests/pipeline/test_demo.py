@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 
 from kgcap import Captioner
-from kgcap.files import read_json
-from kgcap.pipeline import paths
-from kgcap.pipeline.project import render_params, starting_params
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.config.project import render_params, starting_params
+from kgcap.storage.files import read_json
 from projects import WORK_STAGES, Install, copy_checkout, outputs, set_params
 
 

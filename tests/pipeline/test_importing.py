@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from kgcap.errors import KgcapError
-from kgcap.pipeline import paths
-from kgcap.vision.importing import Importer
-from kgcap.vision.store import RegionFile
+from kgcap.features.importing import Importer
+from kgcap.features.store import RegionFile
+from kgcap.pipeline.config import paths
 from projects import set_params
 
 pytestmark = pytest.mark.usefixtures("project")

@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from kgcap.files import read_json
+from kgcap.storage.files import read_json
 from projects import set_params
 
 pytestmark = pytest.mark.usefixtures("project")

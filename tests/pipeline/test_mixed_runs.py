@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kgcap.pipeline import paths
+from kgcap.pipeline.config import paths
 from projects import set_params
 
 pytestmark = pytest.mark.usefixtures("project")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from kgcap.pipeline import paths
-from kgcap.pipeline.cli import STAGES
-from kgcap.pipeline.runner.declarations import declarations, output_files
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.config.declarations import declarations, output_files
+from kgcap.pipeline.stages import STAGES
 from projects import write_collection
 
 OUTPUTS = [out for stage in declarations().values() for out in stage.outs]

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from kgcap.files import read_json, write_json
-from kgcap.pipeline import paths
+from kgcap.pipeline.config import paths
+from kgcap.storage.files import read_json, write_json
 
 pytestmark = [
     pytest.mark.usefixtures("project"),

@@ -5,11 +5,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from kgcap.errors import KgcapError
-from kgcap.pipeline.cli import STAGES
-from kgcap.pipeline.params import load_params
-from kgcap.pipeline.presets import PRESETS
-from kgcap.pipeline.project import render_params, starting_params
-from kgcap.pipeline.sources import PIPELINE
+from kgcap.pipeline.config.params import load_params
+from kgcap.pipeline.config.presets import PRESETS
+from kgcap.pipeline.config.project import render_params, starting_params
+from kgcap.pipeline.runner.sources import PIPELINE
+from kgcap.pipeline.stages import STAGES
 from support import CHECKOUT
 
 LEAST = "data: {captions: c.json, images: photos}\nknowledge: {source: dump.csv}\n"

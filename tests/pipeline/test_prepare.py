@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from kgcap.files import read_json
-from kgcap.pipeline import paths
+from kgcap.pipeline.config import paths
+from kgcap.storage.files import read_json
 
 
 @pytest.fixture(autouse=True)

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from kgcap.files import read_json
-from kgcap.pipeline import paths
-from kgcap.pipeline.cli import STAGES
-from kgcap.pipeline.params import load_params
-from kgcap.pipeline.runner.declarations import TEMPLATES
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.config.declarations import TEMPLATES
+from kgcap.pipeline.config.params import load_params
+from kgcap.pipeline.stages import STAGES
+from kgcap.storage.files import read_json
 from support import CHECKOUT, real_data
 
 

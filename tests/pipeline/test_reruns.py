@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from kgcap.files import read_json
-from kgcap.pipeline import paths
+from kgcap.pipeline.config import paths
+from kgcap.storage.files import read_json
 from projects import Install, outputs, set_params, write_collection
 from support import CHECKOUT
 

@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from kgcap.files import read_json, write_json
-from kgcap.pipeline import paths, saved
-from kgcap.pipeline.cli import STAGES
-from kgcap.pipeline.curves import read_curve
+from kgcap.features.store import RegionFile, RegionWriter
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.runner import resume as saved
+from kgcap.pipeline.stages import STAGES
+from kgcap.pipeline.stages.shared.curves import read_curve
+from kgcap.storage.files import read_json, write_json
 from kgcap.training.updates import Updater
 from kgcap.vision.extraction import Extractor
-from kgcap.vision.store import RegionFile, RegionWriter
 from projects import outputs, set_params
 
 pytestmark = pytest.mark.usefixtures("project")

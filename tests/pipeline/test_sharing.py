@@ -8,10 +8,10 @@ import time
 
 import pytest
 
-from kgcap.files import read_json
-from kgcap.pipeline import paths
-from kgcap.pipeline.params import load_params
-from kgcap.pipeline.presets import PRESETS
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.config.params import load_params
+from kgcap.pipeline.config.presets import PRESETS
+from kgcap.storage.files import read_json
 from projects import outputs, set_params, without_java
 
 TEXT_STAGES = {"check", "fingerprint", "demo", "prepare", "translate", "tokenize", "tfidf"}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kgcap.files import read_json, write_json
+from kgcap.storage.files import read_json, write_json
 from projects import set_params
 
 pytestmark = pytest.mark.usefixtures("project")

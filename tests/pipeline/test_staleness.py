@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from kgcap.pipeline import paths
+from kgcap.pipeline.config import paths
 from kgcap.pipeline.stages import conceptnet
 from kgcap.training.updates import Updater
 from projects import set_params, write_collection

@@ -11,10 +11,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from kgcap import Captioner
-from kgcap.files import read_json
-from kgcap.pipeline import paths
-from kgcap.pipeline.merging import merge_changes
-from kgcap.pipeline.runner.declarations import STAGES_VERSION, stages_template
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.config.declarations import STAGES_VERSION, stages_template
+from kgcap.pipeline.runner.merging import merge_changes
+from kgcap.storage.files import read_json
 from projects import without_java
 
 releases = pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import h5py
 import pytest
-from tiny_hub import NEW, OLD, FakeHub, save_encoder
 
 from kgcap import Captioner
 from kgcap.errors import KgcapError
-from kgcap.files import read_json, write_json
-from kgcap.pipeline import paths
-from kgcap.pipeline.saved_features import saved_files
-from kgcap.vision import values
-from kgcap.vision.store import read_settings
+from kgcap.features import values
+from kgcap.features.store import read_settings
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.stages.shared.saved_features import saved_files
+from kgcap.storage.files import read_json, write_json
 from projects import set_params
+from tiny_hub import NEW, OLD, FakeHub, save_encoder
 
 ENCODER, PHOTO = "someone/encoder", Path("data/demo/images/test-0000.jpg")
 GRID = {"backend": "grid", "detector": None, "encoder_size": 56, "regions": 4}

@@ -4,8 +4,8 @@ import random
 import jieba
 import pytest
 
-from kgcap.captions.formats import read_captions
-from kgcap.captions.photo import Photo
+from kgcap.data.formats import read_captions
+from kgcap.data.photo import Photo
 from kgcap.errors import KgcapError
 from kgcap.text.chinese import characters, words
 from kgcap.text.joining import join_tokens

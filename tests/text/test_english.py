@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kgcap.captions.formats import read_captions
+from kgcap.data.formats import read_captions
 from kgcap.metrics.java import ptb_tokenize
 from kgcap.text.english import tokenize
 from kgcap.text.joining import join_tokens

@@ -2,10 +2,10 @@ from itertools import chain
 
 import pytest
 
-from kgcap.captions.formats import read_captions
+from kgcap.data.formats import read_captions
 from kgcap.text.corpus import Corpus
+from kgcap.text.coverage import choose_max_length, choose_min_count, cut_off_share, unknown_share
 from kgcap.text.languages import tokenize
-from kgcap.text.limits import choose_max_length, choose_min_count, cut_off_share, unknown_share
 from kgcap.text.vocabulary import Vocabulary, commonest
 from support import real_data
 

@@ -6,7 +6,7 @@ import torch
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.cider.cider_scorer import CiderScorer
 
-from kgcap.files import read_json
+from kgcap.storage.files import read_json
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD, Vocabulary
 from kgcap.training.reward import CiderReward

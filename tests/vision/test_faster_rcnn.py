@@ -8,13 +8,13 @@ import torch
 from PIL import Image
 from torch.testing import assert_close
 
-from kgcap.digests import path_digest
 from kgcap.errors import KgcapError
-from kgcap.files import write_json
-from kgcap.vision.detectron2_setup import INSTALL_COMMAND, Detectron2Setup
+from kgcap.features.store import RegionFile
+from kgcap.storage.digests import path_digest
+from kgcap.storage.files import write_json
+from kgcap.vision.detectors.detectron2_setup import INSTALL_COMMAND, Detectron2Setup
+from kgcap.vision.detectors.faster_rcnn import FasterRcnn
 from kgcap.vision.extraction import Extractor, extract_regions
-from kgcap.vision.faster_rcnn import FasterRcnn
-from kgcap.vision.store import RegionFile
 
 CPU = torch.device("cpu")
 C4, FPN = "COCO-Detection/faster_rcnn_R_50_C4_1x", "COCO-Detection/faster_rcnn_R_50_FPN_1x"

@@ -7,15 +7,15 @@ import transformers
 from PIL import Image
 from torch.testing import assert_close
 
-from kgcap.devices import uses_bfloat16
 from kgcap.errors import KgcapError
-from kgcap.vision.batches import load_batches
-from kgcap.vision.classifier import Classifier
-from kgcap.vision.detr import Detr
+from kgcap.runtime.devices import uses_bfloat16
+from kgcap.vision.detectors.classifier import Classifier
+from kgcap.vision.detectors.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.grid import Grid
 from kgcap.vision.regions import pool_boxes
+from kgcap.vision.squares import load_batches
 
 CPU = torch.device("cpu")
 DETR, DINO, RESNET = "facebook/detr-resnet-50", "facebook/dinov2-small", "timm/resnet18.a1_in1k"

@@ -1,17 +1,15 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
 import transformers
-from tiny_hub import NEW, OLD, SIZES, FakeHub, save_encoder
 
 from kgcap.errors import KgcapError
-from kgcap.files import read_json, write_json
-from kgcap.vision.detectron2_files import config_files
+from kgcap.storage.files import read_json, write_json
+from kgcap.vision.detectors.detectron2_files import config_files
 from kgcap.vision.encoder import ENCODER, Encoder
 from kgcap.vision.model_files import ModelFiles
+from tiny_hub import NEW, OLD, SIZES, FakeHub, save_encoder
 
 CPU = torch.device("cpu")
 
@@ -96,8 +94,3 @@ def test_a_broken_detectron2_config_is_refused(tmp_path, text, message):
     (tmp_path / "a.yaml").write_text(text)
     with pytest.raises(KgcapError, match=message):
         config_files(tmp_path / "a.yaml")
-
-
-def test_listing_a_configs_files_and_the_beam_limit_need_no_torch():
-    code = "import sys, kgcap.vision.detectron2_files, kgcap.decoding.limits; print(*sys.modules)"
-    assert b"torch" not in subprocess.check_output([sys.executable, "-c", code]).split()

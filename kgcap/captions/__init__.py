@@ -1,1 +1,0 @@
-"""Caption files and their division into splits."""

@@ -1,0 +1,1 @@
+"""Caption files and splits; finding, checking and decoding photos."""

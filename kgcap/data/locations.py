@@ -1,0 +1,20 @@
+"""Finding the file of each photo that a captions file names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kgcap.data.listing import photos_in
+from kgcap.data.lookup import PhotoLookup
+from kgcap.data.photo import Photo
+
+
+def with_file_names(photos: Sequence[Photo], folder: Path) -> list[Photo]:
+    """Give its path to a photo named with backslashes, or without its extension or subfolder."""
+    absent = {photo.name for photo in photos if not (folder / photo.name).is_file()}
+    if not absent:
+        return list(photos)
+    names = [path.relative_to(folder).as_posix() for path in photos_in(folder)]
+    lookup = PhotoLookup([Photo(name, name) for name in names])
+    found = {name: file.name for name in absent if (file := lookup.find(name.replace("\\", "/")))}
+    return [replace(photo, name=found.get(photo.name, photo.name)) for photo in photos]

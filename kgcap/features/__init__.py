@@ -1,0 +1,1 @@
+"""Stored region features: the HDF5 file, reusing its rows, and importing published ones."""

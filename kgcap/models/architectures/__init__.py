@@ -1,0 +1,1 @@
+"""The caption models that come with kgcap, one in each file."""

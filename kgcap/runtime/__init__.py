@@ -1,0 +1,1 @@
+"""Devices, processes, threads, progress bars and pretrained models."""

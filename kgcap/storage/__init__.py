@@ -1,0 +1,1 @@
+"""Files, arrays, digests and downloads."""

@@ -1,0 +1,1 @@
+"""Networks that find and name the objects in a photo."""

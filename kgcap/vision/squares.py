@@ -1,0 +1,56 @@
+"""Photos as square batches of pixels."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from kgcap.data.pixels import Source, load_photo
+from kgcap.errors import KgcapError
+from kgcap.runtime.prefetch import prefetch
+from kgcap.storage.digests import path_digest
+
+Squares = dict[int, np.ndarray]
+"""A photo at each size: uint8 [size, size, 3]."""
+
+
+def load_squares(source: Source, sizes: Sequence[int]) -> Squares:
+    """Squashed, never padded, so that no photo depends on the shapes of others in its batch."""
+    photo = load_photo(source, max(sizes))
+    return {s: np.asarray(photo.resize((s, s), Image.Resampling.BICUBIC)) for s in set(sizes)}
+
+
+def as_batch(photos: Sequence[Squares]) -> dict[int, Tensor]:
+    """At each size, uint8 [photos, 3, size, size] in channels-last order."""
+    return {
+        size: torch.from_numpy(np.stack([photo[size] for photo in photos])).permute(0, 3, 1, 2)
+        for size in photos[0]
+    }
+
+
+def load_batches(
+    batches: Sequence[Sequence[Path]],
+    sizes: Sequence[int],
+    digests: Mapping[Path, str] | None = None,
+) -> Iterator[dict[int, Tensor]]:
+    """Threads decode the next batch while the caller works on this one.
+
+    With `digests`, a photo whose bytes do not have its SHA-256 is refused.
+    """
+
+    def load(photo: Path) -> Squares:
+        squares = load_squares(photo, sizes)
+        # After decoding, so that a change at any moment before it is seen.
+        if digests is not None and not digests[photo].startswith(path_digest(photo)):
+            raise KgcapError(
+                f"{photo} has changed since the `prepare` stage listed it. Run `dvc repro` again."
+            )
+        return squares
+
+    ahead = max(map(len, batches), default=0)
+    photos = prefetch(load, chain.from_iterable(batches), ahead)
+    return (as_batch(list(islice(photos, len(batch)))) for batch in batches)

@@ -1,0 +1,1 @@
+"""What a project is made of: its parameters, presets, paths and stages."""

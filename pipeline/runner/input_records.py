@@ -1,0 +1,69 @@
+"""A record of each stage's inputs, for DVC to depend on.
+
+DVC can depend only on fixed paths, does not follow links to folders, and reads params.yaml again
+when a stage ends. A record has none of those limits, and is the same in any clone.
+"""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from kgcap.storage.digests import digest
+from kgcap.storage.file_digests import FileDigests
+from kgcap.storage.files import write_json
+
+from ..config import paths
+from ..config.declarations import declared_params
+from ..config.params import Params
+from .sources import source_files
+from .user_files import captioned_photos, user_files
+
+Record = dict[str, Any]
+"""The value of each parameter, and the digest of each file."""
+
+
+def input_record(stage: str, params: Params, digests: FileDigests) -> Record:
+    record = declared_params(stage, params)
+    files = user_files(stage, params)
+    files.pop("data.images", None)  # Only the photos that have captions count.
+    for key, path in files.items():
+        if key.endswith("captions"):
+            images = paths.located(params.data.images)
+            record[f"the contents of {key}"] = _captions_digest(path, images, digests)
+        else:
+            record[f"the contents of {key}"] = digests.of(path)
+    if stage == "fingerprint":
+        record["kgcap's code"] = digest(digests.of_files(source_files()))
+    if stage == "evaluate":
+        record["whether Java is installed"] = bool(shutil.which("java"))
+    return record
+
+
+def save_record(path: Path, record: Record) -> None:
+    """An unchanged file is left alone, so that DVC need not hash it again."""
+    if not (path.exists() and path.read_text("utf-8") == _as_text(record)):
+        write_json(path, record, indent=1)
+
+
+def differences(before: Record, after: Record) -> list[str]:
+    """The keys whose values differ, as in model.dropout."""
+    found = []
+    for key in before | after:
+        old, new = before.get(key), after.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            found += [f"{key}.{inner}" for inner in differences(old, new)]
+        elif old != new:
+            found.append(key)
+    return found
+
+
+def _as_text(record: Record) -> str:
+    return json.dumps(record, ensure_ascii=False, indent=1) + "\n"
+
+
+def _captions_digest(captions: Path, images: Path, digests: FileDigests) -> str:
+    """With the photos that it names, wherever those lie."""
+    photos = captioned_photos(captions, images)
+    files = [images / photo.name for photo in photos]
+    return digest([list(map(vars, photos)), digests.of_files(files)])
