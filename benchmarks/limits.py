@@ -9,7 +9,7 @@ import click
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from kgcap.models.layers import Linear
+from kgcap.models.kernels import Linear
 from kgcap.runtime.devices import uses_bfloat16
 
 from . import ours

@@ -7,13 +7,17 @@ import torch
 from torch import Tensor
 
 from kgcap.decoding.beam import beam_search
+from kgcap.decoding.settings import Decoding
 from kgcap.knowledge.edges import read_blocks, write_index
-from kgcap.models.architectures.lstm import KnowledgeLstm
-from kgcap.models.interface import Memory, ModelConfig, State
+from kgcap.models.architectures.lstm import AttentionLstm, LstmConfig, Memory, State
+from kgcap.models.batches import Batch
+from kgcap.models.interface import TextStatistics
+from kgcap.models.with_knowledge import with_knowledge
 from kgcap.runtime.devices import uses_bfloat16
 from kgcap.runtime.heap import reuse_freed_memory
 from kgcap.text.corpus import Corpus
-from kgcap.text.vocabulary import END, PAD
+from kgcap.text.vocabulary import END, PAD, SPECIALS, Vocabulary
+from kgcap.training.examples import TrainingBatch
 from kgcap.training.reward import CiderReward
 from kgcap.training.scst import scst_objective
 from kgcap.training.updates import Speedups, Updater
@@ -23,8 +27,10 @@ from kgcap.vision.regions import Detector
 from . import workload as w
 from .workload import Job, Workload
 
+_LAMBDA = 0.2
 
-class _SetLengths(KnowledgeLstm):
+
+class _SetLengths(AttentionLstm):
     lengths: Tensor
 
     def start(self, memory: Memory, photos: Tensor) -> State:
@@ -40,24 +46,22 @@ class _SetLengths(KnowledgeLstm):
 
 def xe(work: Workload) -> Job:
     model, batch = _model_and_batch(work, w.XE_PHOTOS)
-    updater = Updater(model.train(), partial(xe_objective, model), 5e-4, _speedups(work))
-    return partial(updater, *batch)
+    updater = Updater(
+        model.train(), partial(xe_objective, with_knowledge(model, _LAMBDA)), 5e-4, _speedups(work)
+    )
+    return partial(updater, batch)
 
 
 def scst(work: Workload) -> Job:
     model, batch = _model_and_batch(work, w.SCST_PHOTOS)
-    objective = partial(scst_objective, model, _reward(work), w.SAMPLES)
-    return partial(Updater(model.eval(), objective, 1e-6, _speedups(work)), *batch)
+    objective = partial(scst_objective, with_knowledge(model, _LAMBDA), _reward(work), w.SAMPLES)
+    return partial(Updater(model.eval(), objective, 1e-6, _speedups(work)), batch)
 
 
 def beam(work: Workload) -> Job:
-    model, (features, prior, _) = _model_and_batch(work, w.BEAM_PHOTOS)
-
-    @torch.no_grad()
-    def job() -> list[list[int]]:
-        return beam_search(model.eval(), model.encode(features, prior), w.BEAM_SIZE).tolist()
-
-    return job
+    model, batch = _model_and_batch(work, w.BEAM_PHOTOS)
+    guided = with_knowledge(model.eval(), _LAMBDA)
+    return lambda: beam_search(guided, batch.photos, Decoding(w.BEAM_SIZE)).tolist()
 
 
 def reward(work: Workload) -> Job:
@@ -75,9 +79,7 @@ def features(work: Workload) -> Job:
 
 
 def grid(work: Workload) -> Job:
-    from kgcap.vision.grid import Grid
-
-    return _extraction(work, Grid(w.REGIONS, w.ENCODER_SIZE, None), w.GRID_ENCODER)
+    return _extraction(work, None, w.GRID_ENCODER, w.REGIONS)
 
 
 def importing(work: Workload) -> Job:
@@ -95,11 +97,12 @@ def importing(work: Workload) -> Job:
 
 
 def detectron2(work: Workload) -> Job:
+    from kgcap.vision.detectors.detectron2_setup import Detectron2Setup
     from kgcap.vision.detectors.faster_rcnn import FasterRcnn
 
-    files = (w.FASTER_RCNN, work.seeded_faster_rcnn(), None)
+    setup = Detectron2Setup.find(w.FASTER_RCNN, work.seeded_faster_rcnn(), None)
     sizes = (w.DETECTOR_SIZE, w.REGIONS, w.PROPOSALS)
-    detector = FasterRcnn(*files, *sizes, torch.device(work.device), work.precision == "bfloat16")
+    detector = FasterRcnn(setup, *sizes, torch.device(work.device), work.precision == "bfloat16")
     return _extraction(work, detector, None)
 
 
@@ -113,15 +116,20 @@ def _speedups(work: Workload) -> Speedups:
     return defaults if work.device == "cpu" else replace(defaults, compile=True, cuda_graphs=True)
 
 
-def _model_and_batch(work: Workload, photos: int) -> tuple[KnowledgeLstm, tuple[Tensor, ...]]:
+def _model_and_batch(work: Workload, photos: int) -> tuple[AttentionLstm, TrainingBatch]:
     reuse_freed_memory()
     features, references, lengths = work.batch(photos)
-    sizes = (w.TOKENS, w.FEATURE_WIDTH, w.WIDTH)
-    model = _SetLengths(ModelConfig("lstm", *sizes, w.DROPOUT, "prefix", 0.2, w.MAX_LENGTH))
-    model.start_from(model.embedding.weight, torch.rand(w.TOKENS), 1e6 * w.word_frequencies())
+    config = LstmConfig(
+        feature_width=w.FEATURE_WIDTH, max_length=w.MAX_LENGTH, width=w.WIDTH, dropout=w.DROPOUT
+    )
+    model = _SetLengths(config, Vocabulary([str(n) for n in range(len(SPECIALS), w.TOKENS)]))
+    counts = 1e6 * w.word_frequencies()
+    model.start_from(TextStatistics(model.embedding.weight, torch.rand(w.TOKENS), counts))
     model.lengths = lengths
     prior = torch.rand(photos, w.TOKENS, device=work.device)
-    return model.to(work.device), (features.half(), prior, references)
+    return model.to(work.device), TrainingBatch(
+        Batch(features.half(), prior), references, references
+    )
 
 
 def _reward(work: Workload) -> CiderReward:
@@ -132,7 +140,9 @@ def _reward(work: Workload) -> CiderReward:
     return CiderReward.from_corpus(corpus).to(torch.device(work.device))
 
 
-def _extraction(work: Workload, detector: Detector, pooled_from: str | None) -> Job:
+def _extraction(
+    work: Workload, detector: Detector | None, pooled_from: str | None, grid: int | None = None
+) -> Job:
     from kgcap.features.store import write_regions
     from kgcap.vision.encoder import Encoder
     from kgcap.vision.extraction import Extractor, extract_regions
@@ -142,8 +152,10 @@ def _extraction(work: Workload, detector: Detector, pooled_from: str | None) -> 
     encoder = Encoder(pooled_from, w.ENCODER_SIZE, device, bfloat16) if pooled_from else None
     names, batch_size = [photo.name for photo in work.photos], 8 if work.device == "cpu" else 64
 
+    extractor = Extractor(detector, encoder, grid)
+
     def job() -> None:
-        regions = extract_regions(work.photos, Extractor(detector, encoder), batch_size)
-        write_regions(work.scratch / "features.h5", names, detector.class_names, {}, regions)
+        regions = extract_regions(work.photos, extractor, batch_size)
+        write_regions(work.scratch / "features.h5", names, extractor.class_names, {}, regions)
 
     return job

@@ -33,7 +33,7 @@ def make_project(folder: Path, share: float) -> None:
     _write_dump(folder / "assertions.csv.gz", round(share * EDGES), words, rng)
     files = (folder / "captions.json", folder / "images", folder / "assertions.csv.gz")
     values = starting_params(folder, "coco", *files).model_dump(by_alias=True)
-    values["features"].update(backend="hub", detector="detector", detector_size=32, batch_size=64)
+    values["features"].update(backend="detr", detector="detector", detector_size=32, batch_size=64)
     values["knowledge"]["min_score"] = 0.0
     values["xe"]["epochs"] = values["scst"]["epochs"] = 1
     create_project(folder, Params.model_validate(values))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from PIL import Image
 from kgcap.data.listing import photos_in
 from kgcap.data.pixels import Source
 from kgcap.decoding.beam import photos_at_once
-from kgcap.decoding.candidates import Candidate, Decoder
+from kgcap.decoding.candidates import Candidate, CandidateSearch
 from kgcap.decoding.explanation import Explanation
 from kgcap.decoding.settings import MAX_BEAM_SIZE
 from kgcap.errors import KgcapError, some
@@ -50,13 +50,15 @@ class UnreadablePhotos(KgcapError):
 class Captioner:
     def __init__(self, model: TrainedModel, extractor: Extractor) -> None:
         self.model, self._extractor = model, extractor
-        self._decoder = Decoder(model, extractor.detector.class_names)
+        self._search = CandidateSearch(model, extractor.class_names)
 
     @classmethod
-    def load(cls, folder: str | PathLike[str], trust_detector: bool = False) -> Self:
+    def load(
+        cls, folder: str | PathLike[str], trust_detector: bool = False, trust_code: bool = False
+    ) -> Self:
         """Load a model folder, with the detector and the encoder that it names."""
         device = pick_device()
-        model = TrainedModel.load(Path(folder), device)
+        model = TrainedModel.load(Path(folder), device, trust_code)
         settings = dict(model.features)
         if imported := settings.get("imported"):
             raise KgcapError(
@@ -90,13 +92,13 @@ class Captioner:
         explain: bool = False,
     ) -> Iterator[Result]:
         """Yield all that is known of each photo, in order, a batch at a time."""
-        network = self.model.network
-        beam_size = max(self.model.beam_size, n_best) if beam_size is None else beam_size
-        weight = network.config.knowledge_weight if knowledge_weight is None else knowledge_weight
+        model, device = self.model, self.model.network.device
+        beam_size = max(model.decoding.beam_size, n_best) if beam_size is None else beam_size
+        weight = model.knowledge_weight if knowledge_weight is None else knowledge_weight
         if not 1 <= n_best <= MAX_BEAM_SIZE:
             raise KgcapError(f"Cannot give the {n_best} best. Ask for 1 to {MAX_BEAM_SIZE}.")
-        device = network.output.weight.device
-        size = min(_PHOTOS_AT_ONCE[device.type], photos_at_once(beam_size, device))
+        decoding = replace(model.decoding, beam_size=beam_size)
+        size = min(_PHOTOS_AT_ONCE[device.type], photos_at_once(decoding, device))
         if n_best > beam_size:
             raise KgcapError(
                 f"A beam of {beam_size} cannot give the {n_best} best. "
@@ -112,7 +114,7 @@ class Captioner:
                 decoded = []
                 if readable := [squares for _, squares in batch if isinstance(squares, dict)]:
                     regions = self._extractor(as_batch(readable))
-                    decoded = list(self._decoder(regions, beam_size, n_best, weight, explain))
+                    decoded = list(self._search(regions, decoding, n_best, weight, explain))
                 for source, squares in batch:
                     if isinstance(squares, dict):
                         yield Result(source, *decoded.pop(0))
@@ -136,12 +138,12 @@ def _expanded(photos: Photos) -> Iterator[Source]:
         elif found := photos_in(Path(photo)):
             yield from found
         else:
-            raise KgcapError(f"{photo} holds no photo. Name another folder, or the files.")
+            raise KgcapError(f"{photo} contains no photos. Name another folder, or the files.")
 
 
 def _detectron2_files(settings: Mapping[str, Any]) -> list[str]:
     """Its checkpoints are pickles, and its configs may name one, or hold Python."""
-    if settings["backend"] in ("hub", "grid", "classifier"):
+    if settings["backend"] in ("detr", "grid", "classifier"):
         return []
     config = settings["detector"]
     is_in_zoo = not Path(config).exists() and ".." not in config and not Path(config).is_absolute()

@@ -4,12 +4,14 @@ from collections.abc import Collection
 
 
 class KgcapError(Exception):
-    """Its message names the file, the record and the cure; commands print it with no traceback."""
+    """Its message names the file, the record and the fix; commands print it with no traceback."""
 
 
 class MixedRuns(KgcapError):
     def __init__(self, difference: str) -> None:
-        super().__init__(f"{difference}. They are from different runs: `dvc repro` remakes them.")
+        super().__init__(
+            f"{difference}. They are from different runs: run `dvc repro` to rebuild them."
+        )
 
 
 def some(items: Collection[object], most: int = 10) -> str:

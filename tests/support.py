@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 import torch
 
-from kgcap.models.interface import ModelConfig
-from kgcap.models.registry import build_model
+from kgcap.models.architectures import BUILT_IN
+from kgcap.models.batches import Batch
+from kgcap.models.registry import build_model, find_architecture
 from kgcap.text.corpus import Corpus
-from kgcap.text.vocabulary import END, PAD, SPECIALS, Vocabulary
-from kgcap.training.examples import Examples
+from kgcap.text.vocabulary import END, PAD, SPECIALS, UNK, Vocabulary
+from kgcap.training.examples import Examples, TrainingBatch
 from kgcap.training.loop import Training
 from kgcap.training.updates import Speedups
 
@@ -22,7 +23,7 @@ FIRST_WORD = len(SPECIALS)
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
-architectures = pytest.mark.parametrize("architecture", ["lstm", "rnn"])
+architectures = pytest.mark.parametrize("architecture", BUILT_IN)
 
 
 def real_data(name):
@@ -32,66 +33,64 @@ def real_data(name):
     return Path(folder, name).resolve()
 
 
-def tiny_model(seed=0, **changes):
+def tiny_model(seed=0, architecture="lstm", words="abcdefgh", options=None, **changes):
     """Its weights are large, so that its words depend on all that it is given."""
     torch.manual_seed(seed)
-    settings = {
-        "architecture": "lstm",
-        "vocabulary_size": 12,
-        "feature_width": 6,
-        "width": 8,
-        "dropout": 0.0,
-        "word_attention": "prefix",
-        "knowledge_weight": 0.7,
-        "max_length": 6,
-    }
-    model = build_model(ModelConfig(**settings | changes)).double().eval()
-    for parameter in model.parameters():
+    settings = {"feature_width": 6, "width": 8, "dropout": 0.0, "max_length": 6} | changes
+    model = build_model(find_architecture(architecture), Vocabulary(list(words)), settings, options)
+    for parameter in model.double().eval().parameters():
         torch.nn.init.normal_(parameter, std=0.8)
-    if model.config.architecture == "lstm":
+    if architecture == "lstm":
         model.word_weights.uniform_()
     return model
 
 
 def random_photos(model, count):
-    """Features and p_k."""
     features = torch.randn(count, 5, model.config.feature_width, dtype=torch.double)
-    prior = torch.rand(count, model.vocabulary_size, dtype=torch.double)
-    return features, prior * (prior > 0.5)
+    prior = torch.rand(count, len(model.tokenizer), dtype=torch.double)
+    like = next(model.parameters())
+    return Batch(features.to(like), (prior * (prior > 0.5)).to(like))
 
 
 def random_captions(model, rows):
     """Of mixed lengths, so that some are cut off before their end token."""
     length = model.max_length
-    captions = torch.randint(FIRST_WORD, model.vocabulary_size, (rows, length))
+    captions = torch.randint(FIRST_WORD, len(model.tokenizer), (rows, length))
     ends, positions = torch.randint(1, length + 1, (rows, 1)), torch.arange(length)
     return captions.masked_fill(positions == ends, END).masked_fill(positions > ends, PAD)
+
+
+def training_batch(photos, references):
+    """An id of 99 is a word outside the vocabulary."""
+    references = references.to(photos.features.device)
+    return TrainingBatch(photos, references.masked_fill(references == 99, UNK), references)
 
 
 def assert_same_logits_and_gradients(model, captions, ours, plain):
     def gradients(logits):
         loss = torch.nn.functional.cross_entropy(logits, captions[captions != PAD])
-        return torch.autograd.grad(loss, list(model.parameters()))
+        return torch.autograd.grad(loss, list(model.parameters()), retain_graph=True)
 
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(gradients(ours), gradients(plain))
 
 
-class RandomInputs:
+class RandomSplit:
     def __init__(self, model, count):
-        self.features, self.prior = (p.to(model.output.bias) for p in random_photos(model, count))
+        self.features, self.prior = random_photos(model, count)
         self.device = self.features.device
 
     def __len__(self):
         return len(self.features)
 
     def batches(self, batches):
-        return ((self.features[list(photos)], self.prior[list(photos)]) for photos in batches)
+        return (Batch(self.features[list(rows)], self.prior[list(rows)]) for rows in batches)
 
 
 def examples_for(model):
     photos = [[list("abcd")], [list("efgh"), list("efgh")], [list("hdba")], [list("cgea")]]
-    return Examples(RandomInputs(model, 4), Corpus.encode(photos, Vocabulary(list("abcdefgh"))))
+    words = Corpus.encode(photos, Vocabulary(list("abcdefgh")))
+    return Examples(RandomSplit(model, 4), words, model.tokenizer)
 
 
 def history_of(model, phase, examples, schedule, speedups=None):
@@ -99,7 +98,7 @@ def history_of(model, phase, examples, schedule, speedups=None):
     history = []
     with tempfile.TemporaryDirectory() as folder:
         training = Training(model, phase, schedule, speedups or Speedups(), Path(folder, "c.pt"))
-        training.run(examples, lambda _: {"CIDEr": len(history)}, lambda _, f: history.append(f))
+        training.run(examples, lambda: {"CIDEr": len(history)}, lambda _, f: history.append(f))
     return history
 
 

@@ -8,8 +8,10 @@ import pytest
 import torch
 from safetensors.numpy import save_file
 
+from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError
 from kgcap.features.store import RegionFile
+from kgcap.models.batches import Batch
 from kgcap.models.folder import TrainedModel
 from kgcap.pipeline.config.params import load_params
 
@@ -76,8 +78,9 @@ def test_a_model_gives_the_logits_that_it_always_gave(tmp_path, architecture, ex
     assert model.vocabulary.decode([4, 5, 2]) == ["a", "dog"]
     assert model.knowledge.words == {"dog": [("dog", "Self", 1.0)]}
     assert (model.features, model.validation) == ({"regions": 4}, {"CIDEr": 0.5})
-    memory = model.network.encode(torch.from_numpy(fixed_numbers(1, 4, 3)), torch.eye(6)[5:])
-    logits = model.network(memory, torch.tensor([0]), torch.tensor([[4, 5, 2]]))
+    guided = model.with_knowledge()
+    memory = guided.encode(Batch(torch.from_numpy(fixed_numbers(1, 4, 3)), torch.eye(6)[5:]))
+    logits = guided(memory, torch.tensor([0]), torch.tensor([[4, 5, 2]]))
     assert logits[-1, [2, 4, 5]].tolist() == pytest.approx(expected, abs=1e-5)
 
 
@@ -142,7 +145,7 @@ def test_a_model_of_format_2(tmp_path):
         "knowledge.json": "c9bd8f664d79c899",
     }
     (tmp_path / "model.json").write_text(json.dumps(description))
-    assert TrainedModel.load(tmp_path, CPU).network.config.length_penalty == 0.7
+    assert TrainedModel.load(tmp_path, CPU).decoding == Decoding(3, 0.7)
 
 
 def test_a_record_of_weights_in_a_model_and_in_a_features_file(tmp_path):
@@ -161,3 +164,22 @@ def test_a_record_of_weights_in_a_model_and_in_a_features_file(tmp_path):
         file.check_settings({"encoder": "a/b"})  # As 0.1.0 and 0.2.0 wrote them.
         with pytest.raises(KgcapError, match=r"another encoder.*0123456789abcdef"):
             file.check_settings(settings("a" * 40, "fedcba9876543210"))
+
+
+def test_a_model_of_format_3(tmp_path):
+    write_model(tmp_path, "rnn")
+    network = {"architecture": "rnn", "feature_width": 3, "max_length": 9, "width": 2, "dropout": 0}
+    description = {"format_version": 3, "network": network, "knowledge_weight": 0.2, "digests": {}}
+    description |= {"features": {"backend": "detr"}, "validation": {}}
+    description["decoding"] = {"beam_size": 3, "length_penalty": 0.7}
+    (tmp_path / "model.json").write_text(json.dumps(description))
+    model = TrainedModel.load(tmp_path, CPU)
+    assert (model.knowledge_weight, model.decoding) == (0.2, Decoding(3, 0.7))
+
+
+def test_the_length_penalty_under_model_still_serves_validation_and_evaluate(tmp_path):
+    text = "lambda: 0\ndata: {captions: c, images: i}\nmodel: {length_penalty: 0.7, width: 9}"
+    (tmp_path / "params.yaml").write_text(text)
+    params = load_params(tmp_path / "params.yaml")
+    assert params.validation.length_penalty == params.evaluate.length_penalty == 0.7
+    assert params.model.width == 9

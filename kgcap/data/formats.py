@@ -34,7 +34,7 @@ def read_captions(path: Path) -> list[Photo]:
         photos = _read_token_file(path)
     photos = [photo for photo in photos if photo.captions]
     if not photos:
-        raise KgcapError(f"{path} holds no captions. Name the file that does.")
+        raise KgcapError(f"{path} contains no captions. Check the file's path.")
     for photo in photos:
         check_length(max(photo.captions, key=len), path, photo.name)
     return photos
@@ -65,7 +65,7 @@ def _read_token_file(path: Path) -> list[Photo]:
         if not match:
             raise KgcapError(
                 f"{path}, line {number}: expected 'photo.jpg#0', a tab and a caption, "
-                f"but found {line[:80]!r}. Mend or remove the line. "
+                f"but found {line[:80]!r}. Fix or remove the line. "
                 "A table needs a header that names its columns image and caption."
             )
         name, caption = match["name"], match["caption"]

@@ -14,7 +14,7 @@ def photos_in(folder: Path) -> list[Path]:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """At any depth, less hidden files and folders, such as the ._ files of macOS."""
+    """At any depth, without hidden files and folders, such as the ._ files of macOS."""
     return sorted(
         path
         for path in folder.rglob("*")

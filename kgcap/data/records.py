@@ -18,7 +18,7 @@ def reading_record(path: Path, record: str) -> Iterator[None]:
     except KeyError as error:
         raise KgcapError(f"{path}: {record} has no {error}. Add it, or drop the record.") from error
     except (TypeError, ValueError, AttributeError) as error:
-        raise KgcapError(f"{path}: {record} is malformed ({error}). Mend or drop it.") from error
+        raise KgcapError(f"{path}: {record} is malformed ({error}). Fix or drop it.") from error
 
 
 def as_text(value: object) -> str:

@@ -24,7 +24,7 @@ def read_sidecars(folder: Path) -> list[Photo]:
         name, *others = owners[text]
         if others:
             raise KgcapError(
-                f"{text} could be of {name} or {some(others)}. Give each its own, as {name}.txt."
+                f"{text} could belong to {name} or {some(others)}. Name it like {name}.txt."
             )
         if captions := [line for _, line in read_lines(text)]:
             photos.append(Photo(name, name, captions))

@@ -32,7 +32,7 @@ def splits_from_lists(
                 )
         if unknown:
             raise KgcapError(
-                f"{path} lists what is not the name or id of one captioned photo: "
+                f"{path} has entries that do not match exactly one captioned photo: "
                 f"{some(unknown)}. Fix or remove those lines, or caption the photos."
             )
     return splits

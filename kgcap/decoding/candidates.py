@@ -1,18 +1,18 @@
-"""From photos' regions to captions in words, and their explanations."""
+"""From photos' regions to their best captions as text, with explanations."""
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from kgcap.decoding.beam import n_best
 from kgcap.decoding.explanation import Explanation, explain_words
+from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError, some
-from kgcap.knowledge.prior import WordPrior
+from kgcap.models.batches import Batch, BatchBuilder
 from kgcap.models.folder import TrainedModel
-from kgcap.text.joining import caption_text
 from kgcap.vision.regions import Regions
 
 
@@ -28,7 +28,7 @@ class Decoded(NamedTuple):
     """Of the best."""
 
 
-class Decoder:
+class CandidateSearch:
     def __init__(self, model: TrainedModel, class_names: Sequence[str]) -> None:
         if other := sorted(set(class_names) ^ model.knowledge.words.keys()):
             raise KgcapError(
@@ -36,35 +36,31 @@ class Decoder:
                 f"with: only one of them has {some(other, 5)}. Put that one back."
             )
         self._model, self._class_names = model, class_names
-        self._prior = WordPrior(model.knowledge, model.vocabulary)
+        self._build = BatchBuilder(model.knowledge, model.network.tokenizer)
 
     @torch.no_grad()
     def __call__(
-        self, regions: Regions, beam_size: int, n: int, knowledge_weight: float, explain: bool
+        self, regions: Regions, decoding: Decoding, n: int, knowledge_weight: float, explain: bool
     ) -> Iterator[Decoded]:
-        model, network = self._model, self._model.network
+        model = replace(self._model, knowledge_weight=knowledge_weight)
         objects = [
             model.knowledge.top_objects([self._class_names[c] for c in classes], scores)
             for classes, scores in zip(regions.classes, regions.scores.tolist(), strict=True)
         ]
-        device = network.output.weight.device
-        # Rounded as in a features file, so that a photo gets the caption that `evaluate` gave it.
-        features = regions.features.to(device, torch.float16)
-        prior = torch.from_numpy(np.stack(list(map(self._prior, objects)))).to(device)
-        memory = network.encode(features, prior, knowledge_weight)
-        found = (part.tolist() for part in n_best(network, memory, beam_size, n))
+        batch = self._build(regions.features, objects).to(model.network.device)
+        found = (part.tolist() for part in n_best(model.with_knowledge(), batch, decoding, n))
         for photo, (captions, scores) in enumerate(zip(*found, strict=True)):
             candidates = [
-                Candidate(caption_text(ids, model.vocabulary), score)
+                Candidate(model.network.tokenizer.text(ids), score)
                 for ids, score in zip(captions, scores, strict=True)
                 if score != -math.inf
             ]
             explanation = None
             if explain:
-                own = (features[photo, None], prior[photo, None], objects[photo], captions[0])
+                alone = Batch(*(part[photo, None] for part in batch))
                 explanation = Explanation(
                     candidates[0].caption,
-                    list(explain_words(model, *own, knowledge_weight)),
+                    list(explain_words(model, alone, objects[photo], captions[0])),
                     objects[photo],
                     regions.boxes[photo].tolist(),
                     knowledge_weight,

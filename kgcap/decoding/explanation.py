@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 import torch
-from torch import Tensor
 
 from kgcap.knowledge.prior import RelatedWord
+from kgcap.models.batches import Batch
 from kgcap.models.folder import TrainedModel
-from kgcap.text.vocabulary import START, before_end
 
 
 @dataclass(frozen=True)
@@ -38,27 +38,27 @@ class Explanation:
 
 @torch.no_grad()
 def explain_words(
-    model: TrainedModel,
-    features: Tensor,
-    prior: Tensor,
-    objects: list[str],
-    ids: list[int],
-    knowledge_weight: float,
+    model: TrainedModel, batch: Batch, objects: list[str], ids: list[int]
 ) -> Iterator[ExplainedWord]:
-    """Replay one photo's caption, from its features [1, regions, width] and p_k [1, tokens]."""
-    network, photo = model.network, torch.zeros(1, dtype=torch.long, device=features.device)
-    memory, boosts = network.encode(features, prior, knowledge_weight), knowledge_weight * prior[0]
-    state, read = network.start(memory, photo), photo.new_tensor([START, *ids])
-    for position, chosen in enumerate(before_end(ids), 1):
-        (logits,), after = network.step(memory, photo, state, read[position - 1 : position])
+    """Replay the caption of a batch's one photo, with and without knowledge."""
+    network, guided, tokenizer = model.network, model.with_knowledge(), model.network.tokenizer
+    photo = torch.zeros(1, dtype=torch.long, device=network.device)
+    memory, guided_memory = network.encode(batch), guided.encode(batch)
+    state, read = network.start(memory, photo), photo.new_tensor([tokenizer.start, *ids])
+    said = takewhile(lambda token: token not in (tokenizer.end, tokenizer.pad), ids)
+    for position, chosen in enumerate(said, 1):
+        last = read[position - 1 : position]
+        (plain,), after = network.step(memory, photo, state, last)
+        (logits,), _ = guided.step(guided_memory, photo, state, last)
         regions = network.region_weights(memory, photo, state, after)
         context = network.context_weights(read[:position])
-        word, state = model.vocabulary.tokens[chosen], after
+        word, state = tokenizer.token_text(chosen), after
+        is_boosted = model.knowledge_weight and batch.prior[0, chosen]
         yield ExplainedWord(
             word,
             logits.softmax(0)[chosen].item(),
-            (logits - boosts).softmax(0)[chosen].item(),
-            model.knowledge.source_of(word, objects) if boosts[chosen] else None,
+            plain.softmax(0)[chosen].item(),
+            model.knowledge.source_of(word, objects) if is_boosted else None,
             None if regions is None else regions[0].tolist(),
             None if context is None else context.tolist(),
         )

@@ -3,33 +3,33 @@
 import torch
 from torch import Tensor
 
-from kgcap.models.interface import CaptionModel, Memory, select_rows
+from kgcap.models.interface import Memory, Searchable
 from kgcap.runtime.devices import shapes_may_vary
-from kgcap.text.vocabulary import END, PAD, START
 
 
 @torch.no_grad()
-def roll_out(model: CaptionModel, memory: Memory, photos: Tensor, greedy: Tensor) -> Tensor:
-    """One caption a row, [rows, max_length]: the likeliest words where `greedy`, else drawn ones.
+def roll_out(model: Searchable, memory: Memory, photos: Tensor, greedy: Tensor) -> Tensor:
+    """One caption a row, [rows, max_length]: the likeliest tokens where `greedy`, else drawn ones.
 
     A caption that reaches the length limit has no end token, since none was chosen.
     """
-    captions = photos.new_full((len(photos), model.max_length), PAD)
+    pad, start, end = model.tokenizer.pad, model.tokenizer.start, model.tokenizer.end
+    captions = photos.new_full((len(photos), model.max_length), pad)
     rows = torch.arange(len(photos), device=photos.device)
-    words = torch.full_like(photos, START)
+    tokens = torch.full_like(photos, start)
     state = model.start(memory, photos)
     for position in range(model.max_length):
-        logits, state = model.step(memory, photos[rows], state, words)
+        logits, state = model.step(memory, photos[rows], state, tokens)
         if position == 0:  # As in beam search.
-            logits[:, END].masked_fill_(greedy, -torch.inf)
+            logits[:, end].masked_fill_(greedy, -torch.inf)
         chosen = torch.where(greedy[rows], logits.argmax(1), _draw(logits))
-        words = chosen.masked_fill((words == END) | (words == PAD), PAD)
-        captions[rows, position] = words
+        tokens = chosen.masked_fill((tokens == end) | (tokens == pad), pad) if position else chosen
+        captions[rows, position] = tokens
         if shapes_may_vary(photos):
-            going = (words != END).nonzero()[:, 0]
+            going = (tokens != end).nonzero()[:, 0]
             if len(going) == 0:
                 break
-            rows, words, state = rows[going], words[going], select_rows(state, going)
+            rows, tokens, state = rows[going], tokens[going], model.reorder(state, going)
     return captions
 
 

@@ -52,7 +52,7 @@ class Importer:
         entry, photo = self._entries[row], self._photos[row]
         record = _read(entry)
         if fault := self._fault(record, known_classes):
-            raise KgcapError(f"{entry.place}, the record of {photo}, {fault}. Mend or replace it.")
+            raise KgcapError(f"{entry.place}, the record of {photo}, {fault}. Fix or replace it.")
         count = len(record.features)
         boxes = np.tile([0.0, 0.0, 1.0, 1.0], (count, 1))  # Only explanations use them.
         if record.boxes is not None:
@@ -99,7 +99,7 @@ def _entries_of(names: Sequence[str], files: Sequence[Path]) -> list[Entry]:
     found = [(entries[key], sharing) for key, sharing in owners.items() if key is not None]
     for entry, sharing in found:
         if len(sharing) > 1:
-            raise KgcapError(f"{entry.place} could be of {some(sharing)}. Rename those photos.")
+            raise KgcapError(f"{entry.place} could belong to {some(sharing)}. Rename those photos.")
     return [entry for entry, _ in found]
 
 
@@ -112,7 +112,9 @@ def _read(entry: Entry) -> Record:
     try:
         return entry.read()
     except (ValueError, IndexError) as error:
-        raise KgcapError(f"{entry.place} is malformed ({error}). Fetch the file again.") from error
+        raise KgcapError(
+            f"{entry.place} is malformed ({error}). Download the file again."
+        ) from error
 
 
 def _size_of(photo: Path) -> tuple[int, int]:

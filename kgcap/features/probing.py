@@ -1,6 +1,6 @@
 """Telling whether a file that has no record of its weights was made by today's extractor."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -14,11 +14,11 @@ _TOLERANCE = 2e-3  # Storing in float16 accounts for a quarter of this, at most.
 
 
 def gives_same_regions(
-    lender: Path, rows: Mapping[int, int], extract: Callable[[Sequence[int]], Iterable[Regions]]
+    lender: Path, rows: Mapping[int, int], extract: Callable[[Sequence[int]], Regions]
 ) -> bool:
     """Extract a few photos again. `rows` leads from each photo's own row to the lender's."""
     probes = list(rows)[:: -(-len(rows) // _PROBES)]
-    fresh = Regions(*(torch.cat(parts) for parts in zip(*extract(probes), strict=True)))
+    fresh = extract(probes)
     with RegionFile(lender) as file:
         stored = file.regions([rows[row] for row in probes])
     return torch.equal(fresh.classes.long(), stored.classes.long()) and all(

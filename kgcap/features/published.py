@@ -75,7 +75,9 @@ def _hdf5_entries(path: Path) -> Iterator[Entry]:
         with h5py.File(path) as file:
             names = list(file)
     except OSError as error:
-        raise KgcapError(f"{path} is not a whole HDF5 file ({error}). Fetch it again.") from error
+        raise KgcapError(
+            f"{path} is not a complete HDF5 file ({error}). Download it again."
+        ) from error
     for name in names:
         if (key := name.removesuffix("_features")) != name:
             yield Entry(key, f"{path}, {name}", partial(_read_datasets, path, key))

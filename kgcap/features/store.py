@@ -13,6 +13,7 @@ from torch import Tensor
 from kgcap.errors import KgcapError, MixedRuns
 from kgcap.storage.files import check_format, replacing
 from kgcap.vision.regions import Regions
+from kgcap.vision.settings import current_settings
 from kgcap.vision.weights import describe, recorded_weights
 
 FORMAT_VERSION = 1
@@ -80,7 +81,7 @@ def write_regions(
 def read_settings(path: Path) -> dict[str, Any]:
     """Of any features file, even one that has no rows yet, or is being filled."""
     with h5py.File(path, locking=False) as file:
-        return json.loads(file.attrs["settings"])
+        return current_settings(json.loads(file.attrs["settings"]))
 
 
 class RegionFile:
@@ -92,7 +93,7 @@ class RegionFile:
         self._features = self._file["features"]
         self.names: list[str] = self._file["names"].asstr()[:].tolist()
         self.class_names: list[str] = self._file["class_names"].asstr()[:].tolist()
-        self.settings: dict[str, Any] = json.loads(self._file.attrs["settings"])
+        self.settings = current_settings(json.loads(self._file.attrs["settings"]))
         self.shape: tuple[int, int, int] = self._features.shape
         """Of the features: photos, regions and width."""
 

@@ -60,6 +60,6 @@ def _explain(path: Path, error: Exception) -> NoReturn:
         if line.count("\t") != 4 or '"weight":' not in line or not line.endswith("}"):
             raise KgcapError(
                 f"{path}, line {number}: a ConceptNet assertion has five columns between tabs, "
-                'and the last is JSON with a "weight". Mend the line, or fetch the dump again.'
+                'and the last is JSON with a "weight". Fix the line, or download the dump again.'
             ) from error
-    raise KgcapError(f"{path} is not ConceptNet's dump ({error}). Fetch it again.") from error
+    raise KgcapError(f"{path} is not ConceptNet's dump ({error}). Download it again.") from error

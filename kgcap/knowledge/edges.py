@@ -78,7 +78,7 @@ def _index_blocks(path: Path) -> Iterator[pa.RecordBatch]:
             check_format(path, "ConceptNet index", version and int(version), INDEX_VERSION)
             yield from index.iter_batches()
     except (pa.ArrowInvalid, OSError) as error:
-        raise KgcapError(f"{path} is damaged ({error}). `dvc repro` restores it.") from error
+        raise KgcapError(f"{path} is damaged ({error}). Delete it and run `dvc repro`.") from error
 
 
 @cache

@@ -35,6 +35,6 @@ def lite_columns(path: Path, terms: Collection[str] | None) -> Iterator[Sequence
                 yield list(zip(*rows, strict=True))
     except sqlite3.DatabaseError as error:
         raise KgcapError(
-            f"{path} is not a whole conceptnet-lite database ({error}). "
-            "Fetch it again, or use ConceptNet's dump."
+            f"{path} is not a complete conceptnet-lite database ({error}). "
+            "Download it again, or use ConceptNet's dump."
         ) from error

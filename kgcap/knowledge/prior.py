@@ -1,14 +1,10 @@
-"""What a model knows of each detector class, and how a photo's detections become its p_k."""
+"""What a model knows of each detector class, and which of a photo's detections count."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import numpy as np
-
-from kgcap.errors import MixedRuns, some
 from kgcap.storage.files import check_format, read_json, write_json
-from kgcap.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 
@@ -46,19 +42,3 @@ class Knowledge:
         check_format(path, "knowledge file", stored.get("format_version"), FORMAT_VERSION)
         words = {name: [RelatedWord(*e) for e in rows] for name, rows in stored["words"].items()}
         return cls(words, stored["objects"], stored["min_score"])
-
-
-class WordPrior:
-    """p_k over the vocabulary. A word takes its highest p over a photo's objects, or else 0."""
-
-    def __init__(self, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
-        words = {entry.word for entries in knowledge.words.values() for entry in entries}
-        if unknown := sorted(words - vocabulary.ids.keys()):
-            raise MixedRuns(f"The knowledge has words that the vocabulary lacks: {some(unknown)}")
-        self._rows = {name: row for row, name in enumerate(knowledge.words)}
-        self._table = np.zeros((len(self._rows), len(vocabulary)), np.float32)
-        for row, entries in zip(self._table, knowledge.words.values(), strict=True):
-            row[[vocabulary.ids[entry.word] for entry in entries]] = [entry.p for entry in entries]
-
-    def __call__(self, objects: list[str]) -> np.ndarray:
-        return self._table[[self._rows[name] for name in objects]].max(0, initial=0)

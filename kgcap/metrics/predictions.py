@@ -34,7 +34,7 @@ def pair_with_references(
             captions[photo.id] = caption
     if unknown:
         raise KgcapError(
-            f"In {predictions}, {len(unknown)} image_id values fit no one photo of {references}: "
+            f"In {predictions}, {len(unknown)} image_id values match no photo of {references}: "
             f"{some(unknown)}. Use its ids or file names, such as {photos[0].id}."
         )
     if repeated:

@@ -1,60 +1,41 @@
-"""What a model is shown of a split's photos."""
+"""What a model is shown of some photos. Training and captioning both build it here."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from kgcap.features.store import RegionFile
-from kgcap.knowledge.prior import WordPrior
-from kgcap.runtime.prefetch import prefetch
-
-_PHOTOS_AT_ONCE = 256
+from kgcap.errors import MixedRuns, some
+from kgcap.knowledge.prior import Knowledge
+from kgcap.models.tokenizer import Tokenizer
 
 
-class PhotoInputs:
-    """Each photo's region features and p_k, on a device."""
+class Batch(NamedTuple):
+    features: Tensor
+    """[photos, regions, width]. A region of zeros is padding."""
+    prior: Tensor
+    """[photos, tokens]: p_k, how strongly the photo's objects suggest each token."""
 
-    def __init__(
-        self,
-        regions: RegionFile,
-        objects: Mapping[str, list[str]],
-        prior: WordPrior,
-        device: torch.device,
-    ) -> None:
-        self.regions = regions
-        self.device = device
-        self._objects = [objects[name] for name in regions.names]
-        self._prior = prior
-        self._resident: Tensor | None = None
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(*(part.to(device, non_blocking=True) for part in self))
 
-    def __len__(self) -> int:
-        return len(self._objects)
 
-    def fits_on_gpu(self) -> bool:
-        """Whether the features would leave half of its free memory to the model."""
-        size = math.prod(self.regions.shape) * torch.float16.itemsize
-        return self.device.type == "cuda" and size < torch.cuda.mem_get_info(self.device)[0] / 2
+class BatchBuilder:
+    def __init__(self, knowledge: Knowledge, tokenizer: Tokenizer) -> None:
+        words = {entry.word for entries in knowledge.words.values() for entry in entries}
+        if unknown := sorted(word for word in words if tokenizer.token_of(word) is None):
+            raise MixedRuns(f"The knowledge has words that the vocabulary lacks: {some(unknown)}")
+        self._rows = {name: row for row, name in enumerate(knowledge.words)}
+        self._table = np.zeros((len(self._rows), len(tokenizer)), np.float32)
+        for row, entries in zip(self._table, knowledge.words.values(), strict=True):
+            for entry in sorted(entries, key=lambda entry: entry.p):  # Words may share a token.
+                row[tokenizer.token_of(entry.word)] = entry.p
 
-    def make_resident(self) -> None:
-        """Copy all the features to the device, so that batches no longer come from the file."""
-        self._resident = torch.empty(self.regions.shape, dtype=torch.float16, device=self.device)
-        for start in range(0, len(self), _PHOTOS_AT_ONCE):
-            block = self._resident[start : start + _PHOTOS_AT_ONCE]
-            block.copy_(self.regions.features(range(start, start + len(block))))
-
-    def batches(self, batches: Iterable[Sequence[int]]) -> Iterator[tuple[Tensor, Tensor]]:
-        """The features and p_k of each batch of photos, read ahead of their use."""
-        for read in prefetch(self._read, batches, ahead=2):
-            features, prior = (part.to(self.device, non_blocking=True) for part in read)
-            yield features if self._resident is None else self._resident[features], prior
-
-    def _read(self, photos: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """In place of resident features, their rows."""
-        features = self.regions.features(photos) if self._resident is None else torch.tensor(photos)
-        prior = torch.from_numpy(np.stack([self._prior(self._objects[photo]) for photo in photos]))
-        if self.device.type == "cuda":
-            return features.pin_memory(), prior.pin_memory()
-        return features, prior
+    def __call__(self, features: Tensor, objects: Sequence[Sequence[str]]) -> Batch:
+        """A token's p_k is its highest over the photo's objects, or else 0."""
+        rows = ([self._rows[name] for name in names] for names in objects)
+        prior = np.stack([self._table[own].max(0, initial=0) for own in rows])
+        # Rounded as in a features file, so that a new photo is seen as the training photos were.
+        return Batch(features.half(), torch.from_numpy(prior))

@@ -1,4 +1,4 @@
-"""A trained model as a folder of JSON and safetensors: loading one runs no pickled code."""
+"""A trained model as a folder of JSON and safetensors. Loading one runs no code unless trusted."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -6,39 +6,53 @@ from typing import Any, Self
 
 import torch
 
+from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError
 from kgcap.knowledge.prior import Knowledge
-from kgcap.models.interface import CaptionModel, ModelConfig
-from kgcap.models.registry import build_model
+from kgcap.models.architectures import custom_class
+from kgcap.models.interface import CaptionModel, Trainable
+from kgcap.models.registry import build_model, find_architecture
+from kgcap.models.with_knowledge import with_knowledge
+from kgcap.runtime.model_names import Locate, as_given
 from kgcap.storage.arrays import read_arrays, write_arrays
 from kgcap.storage.digests import arrays_digest, digest
 from kgcap.storage.files import check_format, read_json, replacing, write_json
 from kgcap.text.vocabulary import Vocabulary
+from kgcap.vision.settings import current_settings
 
-FORMAT_VERSION = 2  # Format 1 has no digests, and no length penalty.
+FORMAT_VERSION = 3
 _FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")
 
 
 @dataclass(frozen=True)
 class TrainedModel:
+    architecture: str
     network: CaptionModel
     vocabulary: Vocabulary
     knowledge: Knowledge
+    knowledge_weight: float
+    """The lambda that it was trained with."""
     features: dict[str, Any]
     """The settings of the detector and the encoder that it was trained on."""
     validation: dict[str, float]
     """The epoch that was kept, and its validation scores."""
-    beam_size: int
-    """That it was last scored with."""
+    decoding: Decoding
+    """What it was last scored with."""
+
+    def with_knowledge(self) -> Trainable:
+        return with_knowledge(self.network, self.knowledge_weight)
 
     def save(self, folder: Path) -> None:
-        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        weights = {
+            name: part.cpu().numpy() for name, part in self.network.trainable_state().items()
+        }
         description = {
             "format_version": FORMAT_VERSION,
-            "network": asdict(self.network.config),
+            "network": {"architecture": self.architecture, **asdict(self.network.config)},
+            "knowledge_weight": self.knowledge_weight,
             "features": self.features,
             "validation": self.validation,
-            "beam_size": self.beam_size,
+            "decoding": asdict(self.decoding),
             "digests": _digests(weights, self.vocabulary, self.knowledge),
         }
         with replacing(folder) as draft:
@@ -48,37 +62,63 @@ class TrainedModel:
             self.knowledge.save(draft / "knowledge.json")
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> Self:
-        if missing := [name for name in _FILES if not (folder / name).is_file()]:
+    def load(
+        cls, folder: Path, device: torch.device, trust_code: bool = False, locate: Locate = as_given
+    ) -> Self:
+        description = read_description(folder)
+        architecture = description["network"]["architecture"]
+        if custom_class(architecture) and not trust_code:
             raise KgcapError(
-                f"{folder} is not a whole kgcap model: it lacks {', '.join(missing)}. "
-                "Name a project's results/model, which `dvc repro` writes, or a copy of it."
+                f"{folder} needs the class {architecture}, and importing that file runs its code. "
+                "If you trust it, give --trust-code, or trust_code=True."
             )
-        description = read_json(folder / "model.json")
-        check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
-        config = ModelConfig(**description["network"])
         weights = read_arrays(folder / "weights.safetensors")
         vocabulary = Vocabulary.load(folder / "vocabulary.json")
         knowledge = Knowledge.load(folder / "knowledge.json")
         found = _digests(weights, vocabulary, knowledge)
-        foreign = [
-            name for name, own in description.get("digests", {}).items() if own != found[name]
-        ]
-        if foreign or len(vocabulary) != config.vocabulary_size:
+        if foreign := [name for name, own in description["digests"].items() if own != found[name]]:
             raise KgcapError(
-                f"In {folder}, model.json is from another run than "
-                f"{' and '.join(foreign) or 'vocabulary.json'}. Copy the whole folder again."
+                f"In {folder}, model.json is from another run than {' and '.join(foreign)}. "
+                "Copy the whole folder again."
             )
-        network = build_model(config)
-        network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+        network = build_model(
+            find_architecture(architecture, locate), vocabulary, description["network"]
+        )
+        try:
+            network.load_trainable_state({k: torch.from_numpy(v) for k, v in weights.items()})
+        except RuntimeError as error:
+            raise KgcapError(
+                f"The weights in {folder} do not fit {architecture} and its vocabulary. Copy the "
+                f"whole folder again, with the code that it was trained with.\n{error}"
+            ) from error
         return cls(
+            architecture,
             network.to(device).eval(),
             vocabulary,
             knowledge,
-            description["features"],
+            description["knowledge_weight"],
+            current_settings(description["features"]),
             description["validation"],
-            description["beam_size"],
+            Decoding(**description["decoding"]),
         )
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    """model.json, in today's format."""
+    if missing := [name for name in _FILES if not (folder / name).is_file()]:
+        raise KgcapError(
+            f"{folder} is not a complete kgcap model: it lacks {', '.join(missing)}. "
+            "Name a project's results/model, which `dvc repro` writes, or a copy of it."
+        )
+    description = read_json(folder / "model.json")
+    check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
+    if description["format_version"] < 3:
+        # Lambda and the length penalty were the network's. Format 1 had no penalty or digests.
+        network, beam_size = description["network"], description["beam_size"]
+        decoding = {"beam_size": beam_size, "length_penalty": network.get("length_penalty", 0.0)}
+        moved = {"knowledge_weight": network["knowledge_weight"], "decoding": decoding}
+        return {"digests": {}} | description | moved
+    return description
 
 
 def _digests(

@@ -1,97 +1,137 @@
-"""What training, sampling and beam search ask of a caption model.
+"""What search and training ask of a caption model.
 
 A model decodes many captions, or rows, at once. `photos` [rows] gives each row's photo in the
 batch, so that a photo's captions, samples or beams share the work done on its regions.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
-from kgcap.models.compiling import compiled_for_any_batch
-from kgcap.models.layers import Output
+from kgcap.models.batches import Batch
+from kgcap.models.packing import computed, preceding_tokens
+from kgcap.models.tokenizer import Tokenizer, WordTokenizer
+from kgcap.text.vocabulary import Vocabulary
 
-Memory = tuple[Tensor, ...]
-"""What a model keeps of a batch of photos; each tensor is [photos, ...]."""
-State = tuple[Tensor, ...]
-"""What a model keeps of the words so far; each tensor is [rows, ...]."""
+Memory = Any
+"""What a model keeps of a batch of photos. Only the model looks inside."""
+State = Any
+"""What a model keeps of each row's tokens so far. Only the model looks inside."""
 
 
-@dataclass(frozen=True)
-class ModelConfig:
-    architecture: Literal["lstm", "rnn"]
-    vocabulary_size: int
-    feature_width: int
-    width: int
-    dropout: float
-    word_attention: Literal["prefix", "sentence", "none"]
-    """Only the LSTM has it."""
-    knowledge_weight: float
-    """The first paper's lambda."""
+class Searchable(Protocol):
+    """All that beam search and sampling need, so that a wrapper can stand in for a model."""
+
+    tokenizer: Tokenizer
     max_length: int
-    """The most tokens in a caption, counting the end token if it gets one."""
-    length_penalty: float = 0.0
-    """Beam search ranks a caption by its log probability over its length to this power."""
 
+    def encode(self, batch: Batch) -> Memory:
+        """Do the work that depends only on the photos."""
 
-class CaptionModel(nn.Module, ABC):
-    embedding: nn.Embedding
-    output: Output
-    per_word: ClassVar[tuple[str, ...]]
-    """The methods that run once a word, in decoding or in teacher forcing."""
-
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        self.config = config
-        self.vocabulary_size, self.max_length = config.vocabulary_size, config.max_length
-
-    @torch.no_grad()
-    def start_from(self, embeddings: Tensor, word_weights: Tensor, counts: Tensor) -> None:
-        """Take in what the text alone tells: word2vec, TF-IDF, and how common each token is."""
-        self.embedding.weight.copy_(embeddings)
-        self.output.favour_common_tokens(counts)
-
-    def compile_step(self) -> None:
-        for name in self.per_word:
-            setattr(self, name, compiled_for_any_batch(getattr(self, name)))
-
-    @abstractmethod
-    def encode(self, features: Tensor, prior: Tensor, weight: float | None = None) -> Memory:
-        """Take in features [photos, regions, width] and p_k [photos, vocabulary].
-
-        `weight` stands in for the lambda that the model was trained with.
-        """
-
-    @abstractmethod
     def start(self, memory: Memory, photos: Tensor) -> State:
         """The state before the start token."""
 
-    @abstractmethod
     def step(
-        self, memory: Memory, photos: Tensor, state: State, words: Tensor
+        self, memory: Memory, photos: Tensor, state: State, tokens: Tensor
     ) -> tuple[Tensor, State]:
-        """Read one word a row, and return the next word's logits [rows, vocabulary].
+        """Read one token a row. Return the next token's logits [rows, tokens] and the new state.
 
-        It is pure, and never waits for the device. Tokens that no caption may hold get -inf.
+        It changes none of its arguments, and never waits for the device. Tokens that no caption
+        may hold get -inf.
         """
 
+    def reorder(self, state: State, rows: Tensor) -> State:
+        """The state of the chosen rows, which may repeat."""
+
+
+class Trainable(Searchable, Protocol):
+    def __call__(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
+        """Teacher-forced logits for captions [rows, length], in the order of `packing.computed`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelConfig:
+    """An architecture that has settings of its own extends this."""
+
+    feature_width: int
+    max_length: int
+    """The most tokens in a caption, counting the end token if it gets one."""
+    width: int
+    dropout: float
+
+
+class TextStatistics(NamedTuple):
+    """What the training captions tell of each word in the vocabulary."""
+
+    embeddings: Tensor
+    """[words, width], from word2vec."""
+    tfidf: Tensor
+    counts: Tensor
+
+
+class CaptionModel(nn.Module, ABC):
+    """A subclass needs only `encode`, `start` and `step`: see `Searchable`."""
+
+    Config: ClassVar[type[ModelConfig]] = ModelConfig
+    per_token: ClassVar[tuple[str, ...]] = ("step",)
+    """The methods that run once for each token, and so are worth compiling."""
+
+    def __init__(self, config: ModelConfig, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.config, self.max_length = config, config.max_length
+        self.tokenizer: Tokenizer = WordTokenizer(vocabulary)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
     @abstractmethod
+    def encode(self, batch: Batch) -> Memory: ...
+
+    @abstractmethod
+    def start(self, memory: Memory, photos: Tensor) -> State: ...
+
+    @abstractmethod
+    def step(
+        self, memory: Memory, photos: Tensor, state: State, tokens: Tensor
+    ) -> tuple[Tensor, State]: ...
+
+    def reorder(self, state: State, rows: Tensor) -> State:
+        """For a state that is a tuple of tensors [rows, ...]."""
+        return tuple(part.index_select(0, rows) for part in state)
+
     def forward(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
-        """Teacher-forced logits [tokens, vocabulary], for the tokens of `packing.computed`."""
+        """Teacher forcing, a step at a time. An architecture may have a faster way."""
+        state, steps = self.start(memory, photos), []
+        for tokens in preceding_tokens(captions, self.tokenizer.start).T:
+            logits, state = self.step(memory, photos, state, tokens)
+            steps.append(logits)
+        return computed(torch.stack(steps, 1), captions, self.tokenizer.pad)
+
+    def start_from(self, text: TextStatistics) -> None:
+        """Called once, before training."""
+
+    def trainable_state(self) -> dict[str, Tensor]:
+        """What checkpoints, averaging and the model folder keep: all but the frozen weights."""
+        parameters = self.named_parameters(remove_duplicate=False)
+        frozen = {name for name, parameter in parameters if not parameter.requires_grad}
+        return {name: value for name, value in self.state_dict().items() if name not in frozen}
+
+    def load_trainable_state(self, state: Mapping[str, Tensor]) -> None:
+        if unshared := sorted(state.keys() ^ self.trainable_state().keys()):
+            raise RuntimeError(f"Only one of the model and the saved state has {unshared}.")
+        self.load_state_dict(state, strict=False)
 
     def region_weights(
         self, memory: Memory, photos: Tensor, before: State, after: State
     ) -> Tensor | None:
-        """Where the step between two states looked: [rows, regions], if the model attends."""
+        """For explanations: where the step between two states looked, [rows, regions]."""
         return None
 
-    def context_weights(self, words: Tensor) -> Tensor | None:
-        """The weight of each word read so far, if the model has word attention."""
+    def context_weights(self, tokens: Tensor) -> Tensor | None:
+        """For explanations: the weight of each token read so far."""
         return None
-
-
-def select_rows(state: State, rows: Tensor) -> State:
-    return tuple(part.index_select(0, rows) for part in state)

@@ -35,7 +35,7 @@ def read_arrays(path: Path, origin: Origin | None = None) -> dict[str, np.ndarra
             check_format(path, "arrays file", version and int(version), FORMAT_VERSION)
             stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
-        raise KgcapError(f"{path} is damaged ({error}). `dvc repro` restores it.") from error
+        raise KgcapError(f"{path} is damaged ({error}). Delete it and run `dvc repro`.") from error
     for kind, digest in (origin or {}).items():
         if bytes(stored.get(_STAMP + kind, b"")) != digest.encode():
             raise MixedRuns(f"{path} was made from another {kind} than the one in use")

@@ -46,8 +46,8 @@ class Download:
             )
         except (OSError, ValueError) as error:
             raise KgcapError(
-                f"{self.url} did not arrive whole ({error}). Try again, or get it another way and "
-                f"put its contents at {some(list(self.targets.values()))}."
+                f"{self.url} could not be downloaded ({error}). Try again, or get it another way "
+                f"and put its contents at {some(list(self.targets.values()))}."
             ) from error
 
     def _unpack(self, archive: Path, member: str, target: Path) -> None:

@@ -25,7 +25,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
     except UnicodeDecodeError as error:
         raise KgcapError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise KgcapError(f"{path} is not a whole gzip file ({error}). Fetch it again.") from error
+        raise KgcapError(
+            f"{path} is not a complete gzip file ({error}). Download it again."
+        ) from error
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -41,7 +43,7 @@ def read_json(path: Path) -> Any:
         try:
             return json.load(stream)
         except json.JSONDecodeError as error:
-            raise KgcapError(f"{path} is not valid JSON: {error}. Mend it there.") from error
+            raise KgcapError(f"{path} is not valid JSON: {error}. Fix the file.") from error
 
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:

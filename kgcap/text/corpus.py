@@ -52,11 +52,11 @@ class Corpus:
         """Every caption, with its end token."""
         return (self.ids[start:end].tolist() for start, end in pairwise(self.caption_starts))
 
-    def padded(self, photos: Sequence[int]) -> np.ndarray:
+    def padded(self, photos: Sequence[int], pad: int = PAD) -> np.ndarray:
         """[photos, most captions, longest caption]"""
         captions, is_caption = _spans(self.photo_starts, np.asarray(photos))
         places, is_token = _spans(self.caption_starts, captions)
-        return np.where(is_caption[..., None] & is_token, self.ids[places], PAD).astype(np.int64)
+        return np.where(is_caption[..., None] & is_token, self.ids[places], pad).astype(np.int64)
 
     def save(self, path: Path, origin: Origin) -> None:
         write_arrays(path, vars(self), origin)

@@ -30,6 +30,6 @@ def check_language(photos: Iterable[Photo], language: Language, source: str, set
         (name, caption), other = foreign[0], "zh" if language == "en" else "en"
         raise KgcapError(
             f"{setting} is {language}, but {len(foreign)} of {len(pairs)} captions in {source} are "
-            f"{'' if other == 'zh' else 'not '}Chinese, as that of {name}: {caption[:60]!r}. "
+            f"{'' if other == 'zh' else 'not '}Chinese, such as that of {name}: {caption[:60]!r}. "
             f"Set {setting} to {other}, or replace those captions."
         )

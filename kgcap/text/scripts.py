@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-
-from opencc import OpenCC
+from typing import Any
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 """The ranges of Chinese characters, for a regular expression's class."""
@@ -32,5 +31,7 @@ def simplified_character(character: str) -> str:
 
 
 @cache
-def _converter() -> OpenCC:
+def _converter() -> Any:
+    from opencc import OpenCC  # Here, so that models import without it.
+
     return OpenCC("t2s")

@@ -41,11 +41,13 @@ def read_vectors(path: Path, words: Collection[str]) -> dict[str, np.ndarray]:
                     if word in wanted:
                         vectors[wanted.pop(word)] = vector
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise KgcapError(f"{path} is not a whole gzip file ({error}). Fetch it again.") from error
+        raise KgcapError(
+            f"{path} is not a complete gzip file ({error}). Download it again."
+        ) from error
     if found != count:
         raise KgcapError(
             f"{path}, line 1, promises {count} words, but the file holds {found} whole ones. "
-            f"Fetch it again, or fix that line. {_NAMING_RULE}"
+            f"Download it again, or fix that line. {_NAMING_RULE}"
         )
     return vectors
 

@@ -54,15 +54,16 @@ def load_checkpoint(path: Path, updater: Updater) -> Progress:
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
     except (RuntimeError, EOFError, pickle.UnpicklingError, OSError) as error:
-        raise KgcapError(f"{path} is damaged. Delete it, and training starts anew.") from error
+        raise KgcapError(f"{path} is damaged. Delete it, and training restarts.") from error
     updater.load_state_dict(state["updater"])
     own, device = state["ranks"][ranks.rank()], updater.device
     torch.set_rng_state(own["cpu"])
     if device.type == "cuda" and "cuda" in own:
         torch.cuda.set_rng_state(own["cuda"], device)
     totals = {name: total.to(device) for name, total in own["totals"].items()}
-    progress = Progress(**state["progress"] | {"totals": totals})
-    log.info("Going on after %d epochs and %d updates", len(progress.history), progress.updates)
+    average = {name: mean.to(device) for name, mean in state["progress"]["average"].items()}
+    progress = Progress(**state["progress"] | {"totals": totals, "average": average})
+    log.info("Resuming after %d epochs and %d updates", len(progress.history), progress.updates)
     return progress
 
 

@@ -15,6 +15,7 @@ from kgcap.models.interface import CaptionModel
 from kgcap.runtime import ranks
 from kgcap.runtime.heap import release_gaps
 from kgcap.runtime.progress import progress_bar
+from kgcap.training.averaging import update_average, using_weights
 from kgcap.training.checkpoint import Figures, Progress, load_checkpoint, save_checkpoint
 from kgcap.training.examples import Examples
 from kgcap.training.schedule import Schedule
@@ -43,19 +44,16 @@ class Training:
         checkpoint: Path,
     ) -> None:
         self._phase, self._schedule, self._checkpoint = phase, schedule, checkpoint
-        self._judged = deepcopy(model) if schedule.averaging else model
         settings = (schedule.learning_rate, speedups, schedule.optimizer)
         self._updater = Updater(model, phase.objective, *settings)
         resumes = checkpoint.exists()
         self._progress = load_checkpoint(checkpoint, self._updater) if resumes else Progress()
-        if self._progress.average:
-            self._judged.load_state_dict(self._progress.average)
         self._saved_at = time.monotonic()
 
     def run(
         self,
         examples: Examples,
-        validate: Callable[[CaptionModel], Figures],
+        validate: Callable[[], Figures],
         record: Callable[[int, Figures], None],
     ) -> Figures:
         """Leave the model with its best weights, and return that epoch's number and scores."""
@@ -65,15 +63,17 @@ class Training:
         while not schedule.is_over(history):
             epoch = len(history) + 1
             figures = self._finish_epoch(epoch, examples) | {"learning_rate": schedule.rate(epoch)}
-            figures |= {f"val_{name}": score for name, score in validate(self._judged).items()}
+            kept = self._progress.average or model.trainable_state()
+            with using_weights(model.eval(), kept):
+                figures |= {f"val_{name}": score for name, score in validate().items()}
             history.append(figures)
             if schedule.best_epoch(history) == epoch:
-                self._progress.best_weights = deepcopy(self._judged.state_dict())
+                self._progress.best_weights = deepcopy(kept)
             self._progress.updates, self._progress.totals = 0, {}
             self._save()
             record(epoch, figures)
             log.info("epoch %d: %s", epoch, ", ".join(f"{k} {v:.4g}" for k, v in figures.items()))
-        model.load_state_dict(self._progress.best_weights)
+        model.load_trainable_state(self._progress.best_weights)
         log.info("Keeping epoch %d", best := schedule.best_epoch(history))
         scores = {k[4:]: v for k, v in history[best - 1].items() if k.startswith("val_")}
         return {"epoch": best, **scores}
@@ -86,7 +86,7 @@ class Training:
         with progress_bar(f"{self._phase.title} epoch {epoch}", len(order), "batch") as bar:
             bar.update(progress.updates)
             for batch in examples.batches(order[progress.updates :]):
-                figures = updater(*batch)
+                figures = updater(batch)
                 progress.totals = {k: progress.totals.get(k, 0) + v for k, v in figures.items()}
                 progress.updates += 1
                 if schedule.averaging:
@@ -102,14 +102,11 @@ class Training:
         self._check_weights()
         return self._means()
 
-    @torch.no_grad()
     def _average(self, epoch: int, updates_an_epoch: int) -> None:
         """A plain mean, until there have been as many updates as the average spans."""
         so_far = (epoch - 1) * updates_an_epoch + self._progress.updates
         span = min(so_far, max(1, self._schedule.averaging * updates_an_epoch))
-        pairs = zip(self._judged.parameters(), self._updater.model.parameters(), strict=True)
-        for mean, weight in pairs:
-            mean.lerp_(weight, 1 / span)
+        update_average(self._progress.average, self._updater.model, span)
 
     def _means(self) -> Figures:
         totals, updates = self._progress.totals, self._progress.updates
@@ -132,7 +129,5 @@ class Training:
         )
 
     def _save(self) -> None:
-        if self._schedule.averaging:
-            self._progress.average = self._judged.state_dict()
         save_checkpoint(self._checkpoint, self._updater, self._progress)
         self._saved_at = time.monotonic()

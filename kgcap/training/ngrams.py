@@ -1,7 +1,4 @@
-"""N-grams as tensors: packing, counting and looking them up. Captions are [length, ...]."""
-
-import copy
-from typing import Self
+"""N-grams as tensors: packing and counting them. Captions are [length, ...]."""
 
 import torch
 from torch import Tensor
@@ -33,40 +30,6 @@ def count_ngrams(captions: Tensor, among: Tensor) -> Tensor:
         same = same & same_word[n : n + len(among), n : n + len(captions)]
         counts.append(same.view(torch.uint8).sum(0, dtype=torch.int16))
     return torch.stack(counts).float()
-
-
-class NgramTable:
-    """A value for each of some sorted n-grams.
-
-    They are spread evenly, so an n-gram's top bits tell where it is to within a few places. The
-    search from there takes a third of the time of torch.searchsorted.
-    """
-
-    def __init__(self, grams: Tensor, values: Tensor) -> None:
-        self.grams, self.values = grams, values
-        bits = len(grams).bit_length() + 1
-        self._shift, self._half = 64 - bits, 2 ** (bits - 1)
-        sizes = self._bucket(grams).bincount(minlength=2**bits)
-        self._starts = (sizes.cumsum(0) - sizes).int()
-        self._strides = [2**n for n in reversed(range((int(sizes.max()) - 1).bit_length()))]
-
-    def get(self, grams: Tensor, default: float) -> Tensor:
-        wanted, last = grams.flatten(), len(self.grams) - 1
-        places = self._starts.index_select(0, self._bucket(wanted)).clamp_(max=last)
-        for stride in self._strides:
-            further = (places + stride).clamp_(max=last)
-            places = torch.where(self.grams.index_select(0, further) <= wanted, further, places)
-        is_found = self.grams.index_select(0, places) == wanted
-        return torch.where(is_found, self.values.index_select(0, places), default).view(grams.shape)
-
-    def to(self, device: torch.device) -> Self:
-        moved = copy.copy(self)
-        for name in ("grams", "values", "_starts"):
-            setattr(moved, name, getattr(self, name).to(device))
-        return moved
-
-    def _bucket(self, grams: Tensor) -> Tensor:
-        return (grams >> self._shift) + self._half
 
 
 def _run_on(captions: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ from torch import Tensor
 from kgcap.storage.arrays import Origin, read_arrays, write_arrays
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import PAD
-from kgcap.training.ngrams import NO_GRAM, NgramTable, count_ngrams, pack_ngrams
+from kgcap.training.ngrams import NO_GRAM, count_ngrams, pack_ngrams
 
 _SIGMA = 6.0
 _HOPELESS_GAP = 100
@@ -26,8 +26,10 @@ _PHOTOS_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class CiderReward:
-    idf: NgramTable
-    """log(photos / photos whose captions hold it), for each n-gram of the training captions."""
+    grams: Tensor
+    """The n-grams of the training captions, sorted."""
+    idf: Tensor
+    """For each of them, log(photos / photos whose captions hold it)."""
     unseen_idf: float
     """log(photos)"""
 
@@ -41,7 +43,7 @@ class CiderReward:
             once_a_photo.append(grams[is_new & (grams != NO_GRAM)])
         grams, frequencies = torch.cat(once_a_photo).unique(return_counts=True)
         idf = (len(corpus) / frequencies.double()).log().float()
-        return cls(NgramTable(grams, idf), math.log(len(corpus)))
+        return cls(grams, idf, math.log(len(corpus)))
 
     def __call__(self, candidates: Tensor, references: Tensor) -> Tensor:
         """Score candidates [photos, k, length] against references [photos, m, length']."""
@@ -67,17 +69,19 @@ class CiderReward:
     def _vectors(self, captions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each position's count and squared idf, and the norm of each order's TF-IDF vector."""
         grams, counts = pack_ngrams(captions), count_ngrams(captions, captions)
-        squared_idf = self.idf.get(grams, self.unseen_idf).square() * (grams != NO_GRAM)
+        places = torch.searchsorted(self.grams, grams).clamp(max=len(self.grams) - 1)
+        idf = torch.where(self.grams.take(places) == grams, self.idf.take(places), self.unseen_idf)
+        squared_idf = idf.square() * (grams != NO_GRAM)
         return counts, squared_idf, (counts * squared_idf).sum(1).sqrt()
 
     def to(self, device: torch.device) -> Self:
-        return replace(self, idf=self.idf.to(device))
+        return replace(self, grams=self.grams.to(device), idf=self.idf.to(device))
 
     def save(self, path: Path, origin: Origin) -> None:
-        table = {"grams": self.idf.grams.cpu().numpy(), "idf": self.idf.values.cpu().numpy()}
+        table = {"grams": self.grams.cpu().numpy(), "idf": self.idf.cpu().numpy()}
         write_arrays(path, table | {"unseen_idf": np.array(self.unseen_idf)}, origin)
 
     @classmethod
     def load(cls, path: Path, origin: Origin) -> Self:
         stored = {k: torch.from_numpy(array) for k, array in read_arrays(path, origin).items()}
-        return cls(NgramTable(stored["grams"], stored["idf"]), stored["unseen_idf"].item())
+        return cls(stored["grams"], stored["idf"], stored["unseen_idf"].item())

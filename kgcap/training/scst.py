@@ -1,4 +1,4 @@
-"""Self-critical sequence training (equations 17 and 18)."""
+"""Self-critical sequence training (SCST): equations 17 and 18."""
 
 from functools import partial
 from typing import Literal
@@ -8,10 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from kgcap.decoding.sampling import roll_out
-from kgcap.models.interface import CaptionModel, Memory
+from kgcap.models.interface import Trainable
 from kgcap.models.packing import computed
 from kgcap.runtime import ranks
 from kgcap.text.vocabulary import PAD
+from kgcap.training.examples import TrainingBatch
 from kgcap.training.loop import Phase
 from kgcap.training.reward import CiderReward
 
@@ -19,32 +20,33 @@ Baseline = Literal["greedy", "others"]
 
 
 def scst_objective(
-    model: CaptionModel,
+    model: Trainable,
     reward: CiderReward,
     samples: int,
-    memory: Memory,
-    references: Tensor,
+    batch: TrainingBatch,
     baseline: Baseline = "greedy",
 ) -> dict[str, Tensor]:
     """Raise the samples that beat their baseline, and lower the rest."""
+    memory, references, pad = model.encode(batch.photos), batch.references, model.tokenizer.pad
     greedy = int(baseline == "greedy")  # How many of a photo's first captions are greedy.
     rows = torch.arange(len(references) * (greedy + samples), device=references.device)
     photos, is_greedy = rows // (greedy + samples), rows % (greedy + samples) < greedy
     captions = roll_out(model, memory, photos, is_greedy).unflatten(0, (-1, greedy + samples))
     torch.clear_autocast_cache()  # Some torches would reuse its weights, which have no gradient.
-    rewards = reward(captions, references)
+    rewards = reward(model.tokenizer.word_ids(captions), references)
     earned = rewards[:, greedy:]
     rivals = rewards[:, :1] if greedy else (earned.sum(1, keepdim=True) - earned) / (samples - 1)
     advantages = (earned - rivals).reshape(-1, 1)
 
     # Only tokens that were really drawn get a gradient: no end token is added to a cut-off sample.
     # A sample with no advantage has no gradient, so it is not worth computing.
-    sampled = captions[:, greedy:].flatten(0, 1).masked_fill(advantages == 0, PAD)
+    sampled = captions[:, greedy:].flatten(0, 1).masked_fill(advantages == 0, pad)
     logits = model(memory, rows[: len(sampled)] // samples, sampled)
-    drawn = computed(sampled, sampled)
-    surprise = F.cross_entropy(logits, drawn, ignore_index=PAD, reduction="none")
+    drawn = computed(sampled, sampled, pad)
+    surprise = F.cross_entropy(logits, drawn, ignore_index=pad, reduction="none")
+    weights = computed(advantages.expand_as(sampled), sampled, pad)
     totals = {
-        "loss": (computed(advantages.expand_as(sampled), sampled) * surprise).sum() / samples,
+        "loss": (weights * surprise).sum() / samples,
         "sampled_reward": earned.sum() / samples,
         **({"greedy_reward": rivals.sum()} if greedy else {}),
     }
@@ -53,7 +55,7 @@ def scst_objective(
 
 
 def scst_phase(
-    model: CaptionModel, reward: CiderReward, samples: int, baseline: Baseline = "greedy"
+    model: Trainable, reward: CiderReward, samples: int, baseline: Baseline = "greedy"
 ) -> Phase:
     objective = partial(scst_objective, model, reward, samples, baseline=baseline)
     # With dropout, the gradient would be of another policy than drew the samples.

@@ -9,14 +9,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from kgcap.models.interface import CaptionModel, Memory
+from kgcap.models.batches import Batch
+from kgcap.models.compiling import compile_steps
+from kgcap.models.interface import CaptionModel
 from kgcap.runtime import ranks
 from kgcap.runtime.devices import mixed_precision
+from kgcap.training.examples import TrainingBatch
 from kgcap.training.graphs import Graphed
 
 Optimizer = Literal["adam", "rmsprop"]
-Objective = Callable[[Memory, Tensor], dict[str, Tensor]]
-"""From a batch's memory and references [photos, captions, length] to "loss" and other figures.
+Objective = Callable[[TrainingBatch], dict[str, Tensor]]
+"""From a batch to "loss" and other figures.
 
 Each figure's mean over the ranks is that of the whole batch.
 """
@@ -43,21 +46,22 @@ class Updater:
         speedups: Speedups,
         optimizer: Optimizer = "adam",
     ) -> None:
-        self.model, self.device, graphs = model, model.output.bias.device, speedups.cuda_graphs
+        self.model, self.device, graphs = model, model.device, speedups.cuda_graphs
         # A graph would keep a float for ever, where a schedule can overwrite a tensor.
         rate = torch.tensor(learning_rate, device=self.device) if graphs else learning_rate
-        self._optimizer = _OPTIMIZERS[optimizer](model.parameters(), rate, capturable=graphs)
+        trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        self._optimizer = _OPTIMIZERS[optimizer](trained, rate, capturable=graphs)
         if speedups.compile:
-            model.compile_step()
+            compile_steps(model)
         self._bfloat16 = speedups.bfloat16
         self._figures: nn.Module = _Figures(model, objective)
         if ranks.count() > 1:
             self._figures = DistributedDataParallel(self._figures, gradient_as_bucket_view=True)
         self._run = Graphed(self._update) if graphs else self._update
 
-    def __call__(self, features: Tensor, prior: Tensor, references: Tensor) -> dict[str, Tensor]:
+    def __call__(self, batch: TrainingBatch) -> dict[str, Tensor]:
         """The objective's figures, which are valid until the next update."""
-        return self._run(features, prior, references)
+        return self._run(*batch.photos, batch.captions, batch.references)
 
     def set_learning_rate(self, rate: float) -> None:
         (group,) = self._optimizer.param_groups
@@ -65,18 +69,20 @@ class Updater:
 
     def state_dict(self) -> dict[str, Any]:
         moments = self._optimizer.state_dict()["state"]
-        return {"weights": self.model.state_dict(), "moments": moments}
+        return {"weights": self.model.trainable_state(), "moments": moments}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         """The optimiser's settings stay as they are, since they suit this device."""
-        self.model.load_state_dict(saved["weights"])
+        self.model.load_trainable_state(saved["weights"])
         groups = self._optimizer.state_dict()["param_groups"]
         self._optimizer.load_state_dict({"state": saved["moments"], "param_groups": groups})
 
-    def _update(self, *batch: Tensor) -> dict[str, Tensor]:
+    def _update(self, *tensors: Tensor) -> dict[str, Tensor]:
+        """A CUDA graph takes the batch as plain tensors."""
+        *photos, captions, references = tensors
         self._optimizer.zero_grad()
-        with mixed_precision(batch[0].device, self._bfloat16):
-            figures = self._figures(*batch)
+        with mixed_precision(self.device, self._bfloat16):
+            figures = self._figures(TrainingBatch(Batch(*photos), captions, references))
         figures["loss"].backward()
         self._optimizer.step()
         return {name: value.detach() for name, value in figures.items()}
@@ -90,5 +96,5 @@ class _Figures(nn.Module):
         self.model = model
         self.objective = objective
 
-    def forward(self, features: Tensor, prior: Tensor, references: Tensor) -> dict[str, Tensor]:
-        return self.objective(self.model.encode(features, prior), references)
+    def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
+        return self.objective(batch)

@@ -2,26 +2,29 @@
 
 from collections.abc import Iterable
 
+import torch
+
 from kgcap.decoding.beam import caption_all
+from kgcap.decoding.settings import Decoding
 from kgcap.metrics.overlap import bleu, cider
-from kgcap.models.interface import CaptionModel
+from kgcap.models.interface import Searchable
 from kgcap.runtime import ranks
-from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import before_end
 from kgcap.training.checkpoint import Figures
 from kgcap.training.examples import Examples
 
 
-def validation_scores(examples: Examples, beam_size: int, model: CaptionModel) -> Figures:
-    captions = caption_all(model, examples.inputs, beam_size)
-    return ranks.from_first(lambda: _scores(captions, examples.references))
+def validation_scores(model: Searchable, examples: Examples, decoding: Decoding) -> Figures:
+    captions, corpus = caption_all(model, examples.photos, decoding), examples.references
 
+    def score() -> Figures:
+        words = model.tokenizer.word_ids(torch.tensor(captions)).tolist()
+        candidates = [_as_text(ids) for ids in words]
+        references = [[_as_text(ids) for ids in corpus.captions(p)] for p in range(len(corpus))]
+        bleu_4 = bleu(candidates, references)[3]
+        return {"Bleu_4": bleu_4.score, "CIDEr": cider(candidates, references).score}
 
-def _scores(captions: list[list[int]], corpus: Corpus) -> Figures:
-    candidates = [_as_text(ids) for ids in captions]
-    references = [[_as_text(ids) for ids in corpus.captions(p)] for p in range(len(corpus))]
-    measures = {"Bleu_4": bleu(candidates, references)[3], "CIDEr": cider(candidates, references)}
-    return {name: measure.score for name, measure in measures.items()}
+    return ranks.from_first(score)
 
 
 def _as_text(ids: Iterable[int]) -> str:

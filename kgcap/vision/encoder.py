@@ -47,7 +47,9 @@ class Encoder:
         self.network = network = self._model.network
         if self._is_siglip:
             if size != (own := network.config.image_size):
-                raise KgcapError(f"{name} sees {own} pixels a side. Give that size, not {size}.")
+                raise KgcapError(
+                    f"{name} takes {own}-pixel squares, not {size}. Set features.encoder_size."
+                )
         elif not hasattr(getattr(network, "embeddings", None), "cls_token"):
             raise ENCODER.refusal(name)
         patch = network.config.patch_size

@@ -18,17 +18,22 @@ from kgcap.vision.detectors.detectron2_setup import Detectron2Setup
 from kgcap.vision.detectors.detr import DETR, Detr
 from kgcap.vision.detectors.faster_rcnn import FasterRcnn
 from kgcap.vision.encoder import ENCODER, Encoder
-from kgcap.vision.grid import Grid
+from kgcap.vision.grid import grid_boxes
 from kgcap.vision.model_files import ModelFiles
 from kgcap.vision.regions import Detector, Regions
+from kgcap.vision.settings import Settings
 from kgcap.vision.squares import load_batches
-from kgcap.vision.weights import ROLES, Settings, Weights, check_unchanged, recorded_weights
+from kgcap.vision.weights import ROLES, Weights, check_unchanged, recorded_weights
 
 
 @dataclass(frozen=True)
 class Extractor:
-    detector: Detector
+    """The detector names the objects. The regions are its boxes, unless there is a grid."""
+
+    detector: Detector | None
     encoder: Encoder | None
+    grid: int | None = None
+    """How many cells it has."""
     weights: dict[str, Weights] = field(default_factory=dict)
     """Those that were loaded, by role."""
 
@@ -51,7 +56,12 @@ class Extractor:
         }
         for role, recorded in recorded_weights(settings).items():
             check_unchanged(role, settings[role], recorded, weights[role])
-        return cls(detector, encoder, weights)
+        grid = settings["regions"] if settings["backend"] == "grid" else None
+        return cls(detector, encoder, grid, weights)
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.detector.class_names if self.detector else [""]
 
     @property
     def sizes(self) -> list[int]:
@@ -59,7 +69,13 @@ class Extractor:
 
     @torch.inference_mode()
     def __call__(self, pixels: Mapping[int, Tensor]) -> Regions:
-        regions = self.detector(pixels[self.detector.size])
+        photos = len(pixels[self.sizes[0]])
+        if self.detector:
+            regions = self.detector(pixels[self.detector.size])
+        else:
+            regions = Regions.blank(photos, self.grid or 1)
+        if self.grid:
+            regions = regions._replace(boxes=grid_boxes(self.grid).expand(photos, -1, -1))
         if self.encoder:
             features = self.encoder(pixels[self.encoder.size], regions.boxes)
             regions = regions._replace(features=features)
@@ -105,14 +121,11 @@ def _build_detector(
     settings: Settings,
     device: torch.device,
     bfloat16: bool,
-) -> Detector:
+) -> Detector | None:
     size, regions = settings["detector_size"], settings["regions"]
     if isinstance(files, Detectron2Setup):
         proposals = settings["detectron2"]["proposals"]
         return FasterRcnn(files, size, regions, proposals, device, bfloat16)
     if files and settings["backend"] == "classifier":
         return Classifier(files, size, device, bfloat16)
-    detr = Detr(files, size, regions, device, bfloat16) if files else None
-    if detr and settings["backend"] == "hub":
-        return detr
-    return Grid(regions, settings["encoder_size"], detr)
+    return Detr(files, size, regions, device, bfloat16) if files else None

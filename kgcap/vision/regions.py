@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 
 class Regions(NamedTuple):
@@ -18,11 +18,16 @@ class Regions(NamedTuple):
     scores: Tensor
     """[photos, regions]: the probability of that class."""
 
+    @classmethod
+    def blank(cls, photos: int, regions: int) -> "Regions":
+        """With no features, boxes or objects yet."""
+        zeros = torch.zeros(photos, regions, 4)
+        return cls(zeros[..., :0], zeros, zeros[..., 0].long(), zeros[..., 0])
+
 
 class Detector(Protocol):
     class_names: list[str]
     size: int
-    network: nn.Module
 
     def __call__(self, pixels: Tensor) -> Regions:
         """Find a fixed number of regions in uint8 RGB pixels [photos, 3, size, size]."""

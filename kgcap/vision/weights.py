@@ -1,12 +1,12 @@
 """The record of which pretrained weights made some features, kept among their settings."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict
+from collections.abc import Iterable
+from typing import TypedDict
 
 from kgcap.errors import KgcapError
 from kgcap.runtime.model_names import without_revision
+from kgcap.vision.settings import Settings
 
-Settings = Mapping[str, Any]
 ROLES = ("detector", "encoder")
 
 
@@ -29,14 +29,14 @@ def describe(weights: Weights) -> str:
 def check_unchanged(role: str, name: str, recorded: Weights, found: Weights) -> None:
     if found["digest"] == recorded["digest"]:
         return
-    cure = (
+    advice = (
         "Its files in the Hugging Face cache were changed: delete them to download them again."
         if found["revision"]
         else "Put the original files back, or run `dvc repro` to train on the new ones."
     )
     raise KgcapError(
         f"The {role} {name} is not the one that the training features were made with: it had "
-        f"{describe(recorded)}, and now has {describe(found)}. {cure}"
+        f"{describe(recorded)}, and now has {describe(found)}. {advice}"
     )
 
 

@@ -48,12 +48,14 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Load the detectron2 files that the model names. They can run code.",
 )
+@click.option("--trust-code", is_flag=True, help="Import the Python file of a custom architecture.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 def caption(
     photos: list[Path],
     model: Path,
     explain: Path | None,
     trust_detector: bool,
+    trust_code: bool,
     as_json: bool,
     **decoding: Any,
 ) -> None:
@@ -68,7 +70,7 @@ def caption(
         _require_room_for_page(explain)
     reuse_freed_memory()
     with importing():
-        captioner = Captioner.load(model, trust_detector)
+        captioner = Captioner.load(model, trust_detector, trust_code)
     captioned, unread = [], 0
     for result in captioner.results(photos, explain=bool(explain), **decoding):
         if result.error:

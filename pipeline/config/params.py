@@ -3,78 +3,36 @@
 Users' files rely on these defaults, so none changes within a format version: change a preset.
 """
 
-import difflib
 import math
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
+    field_validator,
     model_validator,
 )
 from ruamel.yaml import YAML, YAMLError
 
-from kgcap.decoding.settings import MAX_BEAM_SIZE
 from kgcap.errors import KgcapError
+from kgcap.models.architectures import BUILT_IN, custom_class
 from kgcap.storage.files import open_text
 
-FilePath = Annotated[Path, Field(strict=False)]
-BeamSize = Annotated[int, Field(ge=1, le=MAX_BEAM_SIZE)]
-Precision = Literal["auto", "float32", "bfloat16"]
-
-
-def _one_fault_for_both(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return validate(value)
-    except ValidationError as error:
-        raise ValueError(
-            f"Input should be a whole number above 0 or auto, not {value!r}."
-        ) from error
-
-
-CountOrAuto = Annotated[PositiveInt | Literal["auto"], WrapValidator(_one_fault_for_both)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given if isinstance(given, dict) else ():
-            if key not in known:
-                close = difflib.get_close_matches(str(key), known, n=1)
-                cure = f"Did you mean '{close[0]}'?" if close else f"Known: {', '.join(known)}."
-                raise ValueError(f"unknown key '{key}'. {cure}")
-        return given
-
-    def with_paths(self, change: Callable[[Path], Path]) -> Self:
-        """A copy in which each path is changed."""
-        sections = {k: v.with_paths(change) for k, v in self if isinstance(v, Section)}
-        paths = {key: change(value) for key, value in self if isinstance(value, Path)}
-        return self.model_copy(update=sections | paths)
+from .section import BeamSize, CountOrAuto, FilePath, Precision, Section
 
 
 class Demo(Section):
     train: PositiveInt = 320
-    """Scenes to train on."""
+    """How many scenes to train on."""
     val: PositiveInt = 40
-    """Scenes to validate on."""
+    """How many scenes to validate on."""
     test: PositiveInt = 40
-    """Scenes to test on."""
+    """How many scenes to test on."""
 
 
 class SplitLists(Section):
@@ -85,87 +43,92 @@ class SplitLists(Section):
 
 class Data(Section):
     captions: FilePath
-    """A table, JSON Lines, JSON such as COCO's, a Flickr token file, or a folder of .txt files."""
+    """A CSV, JSON, JSON Lines or Flickr token file, or a folder of .txt files."""
     val_captions: FilePath | None = None
-    """Other references for the validation photos; null takes them from captions."""
+    """Separate captions for the validation photos. null takes them from captions."""
     test_captions: FilePath | None = None
-    """The same for the test photos."""
+    """Separate captions for the test photos. null takes them from captions."""
     images: FilePath
     """The folder of photos."""
     splits: SplitLists | None = None
-    """Files that list the train, val and test photos; null takes the captions' own, or holdout."""
+    """Files that list the train, val and test photos. null uses the captions' own, or holdout."""
     holdout: float = Field(default=0.1, gt=0, lt=0.5)
-    """If nothing names the splits, the share of photos in each of val and test."""
+    """When no splits are given, the share of photos drawn for val, and again for test."""
     holdout_seed: NonNegativeInt = 0
-    """Another number draws other splits."""
+    """Change it to draw different splits."""
     skip_bad_photos: bool = False
-    """Leave out missing and unreadable photos, and count them, in place of stopping."""
+    """Leave out missing and unreadable photos, and count them, instead of stopping."""
 
 
 class Translate(Section):
     model: str | None = None
-    """A translation model on the hub, as Helsinki-NLP/opus-mt-en-zh; null leaves the captions."""
+    """A translation model, such as Helsinki-NLP/opus-mt-en-zh. null does not translate."""
     prefix: str = ">>cmn_Hans<< "
-    """Put before each caption. This one asks that model for Simplified Chinese."""
+    """Text put before each caption. This one asks that model for Simplified Chinese."""
     beam_size: BeamSize = 4
-    """For the translations."""
+    """The beam size for translating."""
     batch_size: PositiveInt = 32
-    """Captions at a time."""
+    """How many captions to translate at a time."""
 
 
 class Text(Section):
     language: Literal["en", "zh"] = "en"
-    """en or zh: that of the captions, once translated."""
+    """en or zh: the language of the captions, after any translation."""
     unit: Literal["word", "char"] = "word"
-    """What the model reads and writes: word, or for Chinese also char."""
+    """The model's tokens: word, or char for Chinese characters."""
     vocabulary_size: PositiveInt = 8000
     """The most words that the model knows."""
     min_count: CountOrAuto = 5
-    """Rarer words of the training captions are unknown; auto keeps that to a few in a hundred."""
+    """Words seen fewer times in training are unknown. auto chooses from the captions."""
 
 
 class Embed(Section):
     vectors: FilePath | None = None
-    """A word2vec file (binary if named .bin or .bin.gz); null trains on the captions."""
+    """A word2vec file (binary if named .bin or .bin.gz). null trains vectors on the captions."""
     words: PositiveInt = 3_000_000
-    """word2vec reads the training captions, or a sample of them, until it has seen so many."""
+    """How many words word2vec trains on, repeating or sampling the captions as needed."""
 
 
 class Detectron2(Section):
     weights: FilePath | None = None
-    """A checkpoint; null takes the model zoo's, or the one that the config names."""
+    """A checkpoint file. null uses the model zoo's, or the one that the config names."""
     classes: FilePath | None = None
-    """Class names, one a line; null takes those of the config's data set."""
+    """A file of class names, one per line. null uses those of the config's data set."""
     proposals: PositiveInt = 300
-    """Boxes classified in each photo."""
+    """How many boxes to classify in each photo."""
 
 
 class Imported(Section):
-    files: list[FilePath] = []
-    """Published features to take in place of the detector's: bottom-up or LXMERT TSV, or HDF5."""
+    files: list[FilePath] = Field(default=[])
+    """Published features to use instead of extracting them: bottom-up or LXMERT TSV, or HDF5."""
     classes: FilePath | None = None
-    """Their class names, one a line. If they have no classes, the detector finds the objects."""
+    """Their class names, one per line. If they have no classes, the detector finds the objects."""
 
 
 class Features(Section):
-    backend: Literal["hub", "detectron2", "classifier", "grid"] = "hub"
-    """hub; detectron2; classifier, the whole photo as one region; or grid, its cells."""
+    backend: Literal["detr", "detectron2", "classifier", "grid"] = "detr"
+    """Where regions come from: detr, detectron2, classifier (the whole photo) or grid."""
     detector: str | None = "facebook/detr-resnet-50"
-    """A DETR or timm classifier, by hub name or folder; a detectron2 name or config; or null."""
+    """A hub name (NAME@REVISION pins one), a folder, a detectron2 name or config, or null."""
     detector_size: int = Field(default=256, ge=32)
-    """The side of the square that the detector sees."""
+    """Photos are resized to a square of this many pixels for the detector."""
     detectron2: Detectron2 = Detectron2()
     encoder: str | None = "facebook/dinov2-small"
-    """The vision transformer that regions are pooled from; null takes the detector's features."""
+    """The vision transformer that describes each region. null uses the detector's features."""
     encoder_size: int = Field(default=224, ge=32)
-    """The side of the square that the encoder sees."""
+    """Photos are resized to a square of this many pixels for the encoder."""
     imported: Imported = Imported()
     regions: PositiveInt = 36
-    """Regions kept of each photo."""
+    """How many regions to keep for each photo."""
     batch_size: PositiveInt = 8
-    """Photos at a time."""
+    """How many photos to process at a time."""
     precision: Precision = "auto"
-    """float32, bfloat16, or auto: bfloat16 on a CPU that is built for it, but for detectron2."""
+    """float32, bfloat16, or auto: bfloat16 if the CPU supports it, except with detectron2."""
+
+    @field_validator("backend", mode="before")
+    @classmethod
+    def _read_the_earlier_name(cls, backend: Any) -> Any:
+        return "detr" if backend == "hub" else backend
 
     @model_validator(mode="after")
     def _refuse_unused_settings(self) -> Self:
@@ -182,64 +145,71 @@ class Features(Section):
 
 class Knowledge(Section):
     source: FilePath | None = None
-    """ConceptNet's assertions dump or a conceptnet-lite database; null needs lambda 0."""
+    """ConceptNet's assertions dump or a conceptnet-lite database. null needs lambda 0."""
     objects: PositiveInt = 3
-    """Distinct classes of each photo that call up words."""
+    """How many of a photo's detected objects suggest words."""
     min_score: float = Field(default=0.5, ge=0, le=1)
-    """Detections with a lower score are not objects."""
+    """Detections with a lower score are ignored."""
 
 
 class Model(Section):
-    architecture: Literal["lstm", "rnn"] = "lstm"
-    """lstm, the first paper's attention model, or rnn, the second's multimodal RNN."""
+    architecture: str = "lstm"
+    """lstm (the first paper's), rnn (the second's), transformer, or your own as FILE.py:CLASS."""
     width: PositiveInt = 512
-    """Of the embeddings, the projected regions, the attention and the hidden state."""
+    """The size of the embeddings, the projected regions and the hidden state."""
     dropout: float = Field(default=0.5, ge=0, lt=1)
-    """During XE training."""
+    """The dropout rate during XE training."""
     word_attention: Literal["prefix", "sentence", "none"] = "prefix"
-    """The LSTM's: prefix (the words so far), sentence (the whole reference) or none."""
+    """For the lstm: prefix (the words so far), sentence (the whole reference) or none."""
     max_length: CountOrAuto = 16
-    """Captions are cut off after this many words, counting their end; auto fits nearly all."""
+    """The most words in a caption, counting its end token. auto fits nearly all captions."""
     max_characters: CountOrAuto = 32
-    """The same for a character model."""
-    length_penalty: NonNegativeFloat = 0.0
-    """Beam search divides log probability by length to this power; more gives longer captions."""
+    """The same limit for a model of characters."""
+    options: dict[str, Any] = Field(default={})
+    """Settings of the architecture itself, such as {"layers": 3, "heads": 8} for transformer."""
+
+    @field_validator("architecture")
+    @classmethod
+    def _require_a_known_name(cls, name: str) -> str:
+        if name not in BUILT_IN and not custom_class(name):
+            raise ValueError(f"give {', '.join(BUILT_IN)} or FILE.py:CLASS, not {name!r}.")
+        return name
 
 
 class Xe(Section):
     epochs: PositiveInt = 30
-    """At most."""
+    """The most epochs to train for."""
     batch_size: PositiveInt = 16
-    """Photos an update, each with all its captions."""
+    """Photos per update, each with all its captions."""
     optimizer: Literal["adam", "rmsprop"] = "adam"
     """adam or rmsprop."""
     learning_rate: PositiveFloat = 5e-4
-    """At the start."""
+    """The learning rate at the start."""
     decay: float = Field(default=0.7, gt=0, le=1)
-    """The learning rate is multiplied by this..."""
+    """The learning rate is multiplied by this every decay_every epochs."""
     decay_every: PositiveInt = 5
-    """...after each so many epochs."""
+    """Epochs between decays of the learning rate."""
     patience: PositiveInt = 5
     """Stop after this many epochs without a better validation score."""
     monitor: Literal["Bleu_4", "CIDEr"] = "CIDEr"
     """The validation score that picks the best epoch: Bleu_4 or CIDEr."""
     averaging: NonNegativeFloat = 0.0
-    """Validate and keep a moving average of the weights, over about so many epochs; 0 does not."""
+    """Use a moving average of the weights over about this many epochs. 0 turns it off."""
 
 
 class Scst(Section):
     epochs: NonNegativeInt = 20
-    """0 leaves SCST out."""
+    """How many epochs to train for. 0 skips SCST."""
     batch_size: PositiveInt = 32
-    """Photos an update."""
+    """Photos per update."""
     samples: PositiveInt = 5
-    """Captions sampled for each photo."""
+    """How many captions to sample for each photo."""
     learning_rate: PositiveFloat = 1e-4
-    """Adam's, throughout."""
+    """Adam's learning rate, which stays constant."""
     baseline: Literal["greedy", "others"] = "greedy"
-    """What a sample must beat: the greedy caption, or the mean of its photo's other samples."""
+    """What a sample must beat: greedy (the greedy caption) or others (the other samples' mean)."""
     averaging: NonNegativeFloat = 0.0
-    """As in xe."""
+    """Use a moving average of the weights over about this many epochs. 0 turns it off."""
 
     @model_validator(mode="after")
     def _require_other_samples(self) -> Self:
@@ -250,27 +220,31 @@ class Scst(Section):
 
 class Validation(Section):
     beam_size: BeamSize = 3
-    """For the validation captions after each epoch."""
+    """The beam size for the validation captions that pick the best epoch."""
+    length_penalty: NonNegativeFloat = 0.0
+    """The length penalty for those captions. Changing either key trains again."""
 
 
 class Evaluate(Section):
     beam_size: BeamSize = 3
-    """For the test captions."""
+    """The beam size for the test captions, and the saved model's default."""
+    length_penalty: NonNegativeFloat = 0.0
+    """Log probability is divided by length to this power. Higher gives longer captions."""
     tokenizer: Literal["spacy", "ptb"] = "spacy"
-    """For English: spacy, or ptb for pycocoevalcap's own, which needs Java."""
+    """How English is split for scoring: spacy, or ptb (pycocoevalcap's, which needs Java)."""
     unit: Literal["word", "char"] = "word"
-    """What the scores count, whatever the model was trained on: word, or for Chinese also char."""
+    """What the scores count, whatever the model's tokens: word, or char for Chinese."""
 
 
 class Compute(Section):
     processes: PositiveInt = 1
-    """For features and training, one a GPU. They share each batch."""
+    """How many processes extract features and train, one per GPU. They share each batch."""
     precision: Precision = "auto"
-    """Of training: float32, bfloat16, or auto: bfloat16 on a CPU that is built for it."""
+    """For training: float32, bfloat16, or auto, which is bfloat16 if the CPU supports it."""
     compile: bool = False
-    """Compile the model's step. Like the next two, it is for GPUs."""
+    """Compile the model's step with torch.compile. Meant for GPUs."""
     cuda_graphs: bool = False
-    """Replay whole updates as CUDA graphs; for one process only."""
+    """Replay whole updates as CUDA graphs. Needs a GPU, and one process."""
     resident_features: bool = False
     """Keep the features on the GPU, if they fit in half of its free memory."""
 
@@ -283,11 +257,11 @@ class Compute(Section):
 
 class Params(Section):
     format_version: Literal[1] = 1
-    """Of this file."""
+    """The version of this file's format."""
     seed: int = Field(default=0, ge=0, lt=2**32)
-    """For word2vec and training."""
+    """The random seed for word2vec and training."""
     knowledge_weight: NonNegativeFloat = Field(default=0.2, alias="lambda")
-    """The weight of knowledge on the logits (equation 15); 0 turns it off."""
+    """How strongly ConceptNet's words are favoured (equation 15). 0 turns knowledge off."""
     demo: Demo | None = None
     """The size of the synthetic demo."""
     data: Data
@@ -298,10 +272,23 @@ class Params(Section):
     knowledge: Knowledge = Knowledge()
     model: Model = Model()
     xe: Xe = Xe()
+    """Cross-entropy (XE) training: the model learns to predict each word of the captions."""
     scst: Scst = Scst()
+    """Self-critical sequence training (SCST): the model then learns to raise its CIDEr score."""
     validation: Validation = Validation()
     evaluate: Evaluate = Evaluate()
     compute: Compute = Compute()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_the_earlier_length_penalty(cls, given: Any) -> Any:
+        """Until 0.3.0, model.length_penalty was that of both validation and evaluate."""
+        match given:
+            case {"model": {"length_penalty": penalty, **model}}:
+                sections = {name: given.get(name) or {} for name in ("validation", "evaluate")}
+                moved = {k: v | {"length_penalty": penalty} for k, v in sections.items()}
+                return given | moved | {"model": model}
+        return given
 
     @model_validator(mode="after")
     def _require_knowledge(self) -> Self:

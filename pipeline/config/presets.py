@@ -86,7 +86,9 @@ PRESETS: dict[str, dict[str, Any]] = {
             "detector": None,
             "encoder": "google/siglip2-base-patch16-224",
         },
-        "model": {**OWN_DATA["model"], "width": 384, "dropout": 0.4, "length_penalty": 0.7},
+        "model": {**OWN_DATA["model"], "width": 384, "dropout": 0.4},
+        "validation": {"length_penalty": 0.7},
+        "evaluate": {"length_penalty": 0.7},
         "xe": {
             "epochs": 20,
             "learning_rate": 2e-3,

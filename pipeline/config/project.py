@@ -13,8 +13,9 @@ from kgcap.errors import KgcapError, some
 
 from . import paths
 from .declarations import STAGES_VERSION, TEMPLATES, output_files, stages_template
-from .params import Params, Section
+from .params import Params
 from .presets import OWN_DATA, PRESETS
+from .section import Section
 
 log = logging.getLogger(__name__)
 

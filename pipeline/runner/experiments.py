@@ -70,7 +70,7 @@ def _dvc(*arguments: str) -> None:
     process = subprocess.Popen([*_DVC, *arguments], stdout=sys.__stderr__)
     try:
         if process.wait():
-            raise KgcapError(f"`dvc {arguments[0]}` failed, as it says above.")
+            raise KgcapError(f"`dvc {arguments[0]}` failed. See the error above.")
     finally:
         signal.signal(signal.SIGTERM, previous)
         _stop_stages(process)

@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from kgcap.models.architectures import custom_class
 from kgcap.storage.digests import digest
 from kgcap.storage.file_digests import FileDigests
 from kgcap.storage.files import write_json
@@ -16,11 +17,12 @@ from kgcap.storage.files import write_json
 from ..config import paths
 from ..config.declarations import declared_params
 from ..config.params import Params
-from .sources import source_files
-from .user_files import captioned_photos, user_files
+from .sources import code_digests, source_files
+from .user_files import captioned_photos, existing, user_files
 
 Record = dict[str, Any]
 """The value of each parameter, and the digest of each file."""
+_RUN_THE_MODEL = ("train-xe", "train-scst", "evaluate", "report")
 
 
 def input_record(stage: str, params: Params, digests: FileDigests) -> Record:
@@ -33,6 +35,8 @@ def input_record(stage: str, params: Params, digests: FileDigests) -> Record:
             record[f"the contents of {key}"] = _captions_digest(path, images, digests)
         else:
             record[f"the contents of {key}"] = digests.of(path)
+    if stage in _RUN_THE_MODEL:
+        record["the code of model.architecture"] = _architecture_digest(params.model.architecture)
     if stage == "fingerprint":
         record["kgcap's code"] = digest(digests.of_files(source_files()))
     if stage == "evaluate":
@@ -60,6 +64,14 @@ def differences(before: Record, after: Record) -> list[str]:
 
 def _as_text(record: Record) -> str:
     return json.dumps(record, ensure_ascii=False, indent=1) + "\n"
+
+
+def _architecture_digest(architecture: str) -> str:
+    """It is imported by name, so no stage's fingerprint leads to it."""
+    if custom := custom_class(architecture):
+        file = existing(custom[0], "model.architecture")
+        return digest([architecture, code_digests(file.stem, file.parent)])
+    return digest(code_digests(f"kgcap.models.architectures.{architecture}"))
 
 
 def _captions_digest(captions: Path, images: Path, digests: FileDigests) -> str:

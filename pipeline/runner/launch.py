@@ -26,7 +26,7 @@ def run_stage(name: str, split: str | None) -> None:
     require_current_stages()
     if "TORCHELASTIC_RUN_ID" in os.environ:
         if name not in _PARALLEL:
-            raise KgcapError(f"{name} is one process's work. Run it without torchrun.")
+            raise KgcapError(f"{name} runs in a single process. Run it without torchrun.")
         with steady_inputs(name, params) if os.environ["RANK"] == "0" else nullcontext():
             _run_here(name, split, params)
         return
@@ -76,4 +76,6 @@ def _torchrun(processes: int, *arguments: str) -> None:
         run.main([*options, "--module", "kgcap.pipeline", "stage", *arguments])
     except ChildFailedError as error:
         rank, _ = error.get_first_failure()
-        raise KgcapError(f"Process {rank} of {arguments[0]} failed, as it says above.") from error
+        raise KgcapError(
+            f"Process {rank} of {arguments[0]} failed. See the error above."
+        ) from error

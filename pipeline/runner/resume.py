@@ -8,8 +8,9 @@ from kgcap.storage.digests import digest
 from kgcap.storage.file_digests import FileDigests
 
 from ..config import paths
-from ..config.declarations import declarations, declared_params
+from ..config.declarations import declarations
 from ..config.params import Params
+from .input_records import input_record
 from .sources import code_digests, stage_module
 
 DIGEST_PATTERN = "[0-9a-f]" * 16
@@ -25,7 +26,7 @@ def stage_identity(stage: str, params: Params) -> str:
         {
             "code": code_digests(stage_module(stage)),
             "torch": version("torch"),
-            "params": declared_params(stage, params),
+            "inputs": input_record(stage, params, digests),
             "files": [digests.of(file) for file in files],
         }
     )

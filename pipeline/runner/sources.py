@@ -7,6 +7,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import kgcap
+from kgcap.errors import KgcapError
 from kgcap.storage.digests import bytes_digest, digest
 
 LIBRARY = Path(kgcap.__file__).resolve().parent
@@ -26,28 +27,33 @@ def source_files() -> list[Path]:
     return sorted({f for top in (LIBRARY, PIPELINE) for p in patterns for f in top.glob(p)})
 
 
-def code_digests(module: str) -> dict[str, str]:
-    """Digest a module, every kgcap module that it leads to, and the assets beside them."""
+def code_digests(module: str, folder: Path | None = None) -> dict[str, str]:
+    """Digest a module, every kgcap module that it leads to, and the assets beside them.
+
+    Modules that are not kgcap's are looked for in `folder`.
+    """
     digests: dict[str, str] = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        source = _source_file(name)
+        source = _source_file(name, folder)
         if source is None or name in digests or name.startswith(_UNWATCHED):
             continue
-        digests[name], imports = _read_module(name, source)
+        digests[name], imports = _read_module(name, source, source.read_bytes())
         waiting += imports
-        for asset in source.parent.glob("assets/*"):
+        for asset in source.parent.glob("assets/*") if name.startswith("kgcap.") else ():
             digests[f"{source.parent.name}/assets/{asset.name}"] = bytes_digest(asset.read_bytes())
     return dict(sorted(digests.items()))
 
 
-def _source_file(module: str) -> Path | None:
+def _source_file(module: str, folder: Path | None) -> Path | None:
     match module.split("."):
         case ["kgcap", "pipeline", *parts]:
             stem = PIPELINE.joinpath(*parts)
         case ["kgcap", *parts]:
             stem = LIBRARY.joinpath(*parts)
+        case parts if folder:
+            stem = folder.joinpath(*parts)
         case _:
             return None
     candidates = (stem / "__init__.py", stem.with_suffix(".py"))
@@ -55,13 +61,16 @@ def _source_file(module: str) -> Path | None:
 
 
 @cache
-def _read_module(name: str, source: Path) -> tuple[str, list[str]]:
-    tree = ast.parse(source.read_bytes(), source)
+def _read_module(name: str, source: Path, code: bytes) -> tuple[str, list[str]]:
+    try:
+        tree = ast.parse(code, source)
+    except SyntaxError as error:
+        raise KgcapError(f"{source}, line {error.lineno}: {error.msg}. Fix it.") from error
     package = name if source.name == "__init__.py" else name.rpartition(".")[0]
-    return digest(_essence(tree)), list(_imports(tree, package))
+    return digest(_essence(tree)), list(imported_modules(tree, package))
 
 
-def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+def imported_modules(tree: ast.AST, package: str) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)

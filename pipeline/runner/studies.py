@@ -51,7 +51,7 @@ def as_stored(rows: list[Row]) -> list[Row]:
 def _ablation(params: Params) -> dict[str, Changes]:
     """The first paper's table 2, and its equations 1 to 3 as they are written."""
     if params.model.architecture != "lstm":
-        raise KgcapError(f"Only the lstm has word attention. Set it in {paths.PARAMS}.")
+        raise KgcapError(f"This study needs model.architecture to be lstm in {paths.PARAMS}.")
     weight = params.knowledge_weight or _PAPERS_LAMBDA
     parts = {
         "neither": ("none", 0.0),
@@ -72,7 +72,7 @@ def _compare(study: str, variants: Mapping[str, Changes], seeds: int, params: Pa
     """Each variant's mean scores over the seeds, and its gain in CIDEr over the first variant."""
     if not (params.knowledge.source and params.features.detector):
         raise KgcapError(
-            f"This study is of knowledge. In {paths.PARAMS}, name a ConceptNet file as "
+            f"This study needs knowledge. In {paths.PARAMS}, name a ConceptNet file as "
             "knowledge.source, and a detector such as facebook/detr-resnet-50 as features.detector."
         )
     references = _references(params)
@@ -103,7 +103,11 @@ def _compare(study: str, variants: Mapping[str, Changes], seeds: int, params: Pa
 def _compare_units(params: Params) -> list[Row]:
     """The second paper's figure 9, but with every model scored in both units."""
     if params.text.language != "zh":
-        raise KgcapError(f"This study is of Chinese. Set text.language to zh in {paths.PARAMS}.")
+        raise KgcapError(
+            f"This study needs Chinese captions. Set text.language to zh in {paths.PARAMS}."
+        )
+    if params.model.options:
+        raise KgcapError("This study runs the lstm and the rnn. Set model.options to {}.")
     references = _references(params)
     outcomes = {
         (model, unit): run_experiment(

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 
 from kgcap.errors import KgcapError
 from kgcap.storage.files import replacing
@@ -55,10 +57,11 @@ def upgrade_project() -> None:
     if paths.DVC_LOCK.exists():
         _list_outputs_by_file()
     _link_outputs_into_the_cache()
+    _move_length_penalty()
     _write(
         paths.STAGES, _dumped(stages) if is_edited else stages_template(STAGES_VERSION, has_demo)
     )
-    log.info("Upgraded. Look over `git diff`, commit it, and run `dvc repro`.")
+    log.info("Upgraded. Review `git diff`, commit it, and run `dvc repro`.")
 
 
 def _move_outputs() -> None:
@@ -116,10 +119,27 @@ def _link_outputs_into_the_cache() -> None:
         _write(config, config.read_text("utf-8").replace("reflink,hardlink,copy", "hardlink,copy"))
 
 
+def _move_length_penalty() -> None:
+    """Out of `model`, so that changing it no longer trains again."""
+    params = _yaml().load(paths.PARAMS)
+    if (penalty := params.get("model", {}).pop("length_penalty", None)) is not None:
+        for section in ("validation", "evaluate"):
+            params.setdefault(section, CommentedMap()).insert(0, "length_penalty", penalty)
+        _write(paths.PARAMS, _dumped(params))
+
+
+class _SpellingNull(RoundTripRepresenter):
+    """Its parent writes null as nothing, which would change lines that the upgrade does not."""
+
+
+_SpellingNull.add_representer(type(None), SafeRepresenter.represent_none)
+
+
 def _yaml() -> YAML:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 200
     yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.Representer = _SpellingNull
     return yaml
 
 

@@ -17,14 +17,16 @@ from ..config.params import Features, Params
 
 def user_files(stage: str, params: Params) -> dict[str, Path]:
     """The demo's files are left out: a stage writes them, so dvc.yaml names them itself."""
-    found = {}
-    for key, path in _named(stage, params).items():
-        if path and not (params.demo and path.is_relative_to(paths.DEMO)):
-            found[key] = paths.located(path)
-            if not found[key].exists():
-                raise KgcapError(
-                    f"{path} does not exist. Put it there, or change {key} in {paths.PARAMS}."
-                )
+    return {
+        key: existing(path, key)
+        for key, path in _named(stage, params).items()
+        if path and not (params.demo and path.is_relative_to(paths.DEMO))
+    }
+
+
+def existing(path: Path, key: str) -> Path:
+    if not (found := paths.located(path)).exists():
+        raise KgcapError(f"{path} does not exist. Put it there, or change {key} in {paths.PARAMS}.")
     return found
 
 

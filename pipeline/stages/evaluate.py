@@ -7,6 +7,7 @@ from dataclasses import replace
 from kgcap.data.formats import read_captions
 from kgcap.data.photo import Photo
 from kgcap.decoding.beam import caption_all
+from kgcap.decoding.settings import Decoding
 from kgcap.errors import MixedRuns
 from kgcap.metrics.bootstrap import intervals
 from kgcap.metrics.predictions import write_predictions
@@ -14,11 +15,11 @@ from kgcap.metrics.scores import Scorer, format_scores
 from kgcap.models.folder import TrainedModel
 from kgcap.runtime.devices import pick_device
 from kgcap.storage.files import replacing, write_json
-from kgcap.text.joining import caption_text
 from kgcap.text.languages import check_language
 
 from ..config import paths
 from ..config.params import Params
+from .shared.models import load_model
 from .shared.split_inputs import open_inputs
 
 log = logging.getLogger(__name__)
@@ -26,19 +27,21 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     settings, source = params.evaluate, paths.captions("test", bool(params.translate.model))
-    models = {phase: TrainedModel.load(paths.model(phase), pick_device()) for phase in paths.PHASES}
+    models = {
+        phase: load_model(paths.model(phase), pick_device(), params) for phase in paths.PHASES
+    }
     if not models["scst"].validation["epoch"]:
         del models["scst"]
     photos, language = read_captions(source), models["xe"].vocabulary.language
     check_language(photos, language, str(source), "text.language")
     best = max(models, key=lambda phase: models[phase].validation["CIDEr"])
-    scores, measures = {}, {}
+    decoding, scores, measures = Decoding(settings.beam_size, settings.length_penalty), {}, {}
     with (
         Scorer([p.captions for p in photos], settings.tokenizer, language, settings.unit) as scorer,
         replacing(paths.TEST_RESULTS) as results,
     ):
         for phase, model in models.items():
-            captions = _caption_test_photos(model, photos, settings.beam_size)
+            captions = _caption_test_photos(model, photos, decoding)
             measures[phase] = scorer.measure(captions)
             scores[phase] = scorer.signed(measures[phase])
             scores[phase]["signature"] = f"beam:{settings.beam_size}|{scores[phase]['signature']}"
@@ -53,14 +56,14 @@ def run(params: Params) -> None:
         statistics = {"intervals": intervals(measures), "CIDEr_by_photo": by_photo}
         write_json(results / paths.STATISTICS.name, statistics)
 
-    replace(models[best], beam_size=settings.beam_size).save(paths.BEST_MODEL)
+    replace(models[best], decoding=decoding).save(paths.BEST_MODEL)
     write_json(paths.METRICS, scores[best] | {"model": best}, indent=2)
     log.info("The %s model is the best on validation. It is in %s.", best.upper(), paths.BEST_MODEL)
 
 
-def _caption_test_photos(model: TrainedModel, photos: list[Photo], beam_size: int) -> list[str]:
+def _caption_test_photos(model: TrainedModel, photos: list[Photo], decoding: Decoding) -> list[str]:
     with open_inputs("test", model) as inputs:
         if inputs.regions.names != [photo.name for photo in photos]:
             raise MixedRuns("The test features and captions are of different photos")
-        captions = caption_all(model.network, inputs, beam_size)
-    return [caption_text(ids, model.vocabulary) for ids in captions]
+        captions = caption_all(model.with_knowledge(), inputs, decoding)
+    return list(map(model.network.tokenizer.text, captions))

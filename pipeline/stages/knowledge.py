@@ -32,7 +32,9 @@ def run(params: Params) -> None:
             }
         write_json(paths.objects(split), objects)
         informed = sum(any(words[name] for name in found) for found in objects.values())
-        log.info("%s: %d of %d photos call up words", split, informed, len(objects))
+        log.info(
+            "%s: %d of %d photos have objects with related words", split, informed, len(objects)
+        )
 
 
 def _words_of(classes: list[str]) -> dict[str, list[RelatedWord]]:

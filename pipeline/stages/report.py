@@ -9,7 +9,7 @@ import torch
 
 from kgcap.data.formats import read_captions
 from kgcap.data.photo import Photo
-from kgcap.decoding.candidates import Decoder
+from kgcap.decoding.candidates import CandidateSearch
 from kgcap.decoding.explanation import Explanation
 from kgcap.features.store import RegionFile
 from kgcap.models.folder import TrainedModel
@@ -22,6 +22,7 @@ from kgcap.text.languages import tokenize
 from ..config import paths
 from ..config.params import Params
 from .shared.curves import read_curve
+from .shared.models import load_model
 
 log = logging.getLogger(__name__)
 _EXAMPLES_OF_EACH = 6
@@ -42,7 +43,7 @@ class _Example(NamedTuple):
 
 
 def run(params: Params) -> None:
-    model = TrainedModel.load(paths.BEST_MODEL, torch.device("cpu"))
+    model = load_model(paths.BEST_MODEL, torch.device("cpu"), params)
     shipped, statistics = read_json(paths.METRICS)["model"], read_json(paths.STATISTICS)
     phases = [phase for phase in paths.PHASES if read_json(paths.test_scores(phase))]
     captions = {p: [e["caption"] for e in read_json(paths.test_captions(p))] for p in phases}
@@ -85,9 +86,9 @@ def _explained(
     model: TrainedModel, examples: list[_Example]
 ) -> list[tuple[_Example, Explanation | None]]:
     with RegionFile(paths.features("test")) as file:
-        decode, regions = Decoder(model, file.class_names), file.regions([e.row for e in examples])
-    weight = model.network.config.knowledge_weight
-    decoded = decode(regions, model.beam_size, 1, weight, explain=True)
+        search = CandidateSearch(model, file.class_names)
+        regions = file.regions([example.row for example in examples])
+    decoded = search(regions, model.decoding, 1, model.knowledge_weight, explain=True)
     return [(example, d.explanation) for example, d in zip(examples, decoded, strict=True)]
 
 
@@ -114,7 +115,7 @@ def _health(
     figures = {p: health(c, training, model.network.max_length) for p, c in written.items()}
     figures["First references"] = health([texts[0] for texts in references], training, None)
 
-    words = model.knowledge.words if model.network.config.knowledge_weight else {}
+    words = model.knowledge.words if model.knowledge_weight else {}
     called_up = [
         {entry.word for name in objects for entry in words.get(name, ())}
         for objects in read_json(paths.objects("test")).values()

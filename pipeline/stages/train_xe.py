@@ -2,14 +2,16 @@
 
 import logging
 
+import numpy as np
 import torch
 
+from kgcap.decoding.settings import Decoding
 from kgcap.errors import MixedRuns
 from kgcap.features.store import RegionFile
 from kgcap.knowledge.prior import Knowledge
 from kgcap.models.folder import TrainedModel
-from kgcap.models.interface import CaptionModel, ModelConfig
-from kgcap.models.registry import build_model
+from kgcap.models.interface import CaptionModel, TextStatistics
+from kgcap.models.registry import build_model, find_architecture
 from kgcap.runtime import ranks
 from kgcap.runtime.devices import pick_device
 from kgcap.storage.arrays import read_arrays
@@ -32,27 +34,36 @@ def run(params: Params) -> None:
     vocabulary, knowledge = Vocabulary.load(paths.VOCABULARY), Knowledge.load(paths.KNOWLEDGE)
     with RegionFile(paths.features("train")) as file:
         features, network = file.settings, _new_network(params, vocabulary, file.shape[-1])
-    model = TrainedModel(network, vocabulary, knowledge, features, {}, params.validation.beam_size)
-    train(model, xe_phase(network), Schedule(seed=params.seed, **params.xe.model_dump()), params)
+    model = TrainedModel(
+        params.model.architecture,
+        network,
+        vocabulary,
+        knowledge,
+        params.knowledge_weight,
+        features,
+        validation={},
+        decoding=Decoding(**params.validation.model_dump()),
+    )
+    schedule = Schedule(seed=params.seed, **params.xe.model_dump())
+    train(model, xe_phase(model.with_knowledge()), schedule, params)
 
 
 def _new_network(params: Params, vocabulary: Vocabulary, feature_width: int) -> CaptionModel:
     settings, origin = params.model, vocabulary.origin
     corpus = Corpus.load(paths.tokens("train"), origin)
-    config = ModelConfig(
-        vocabulary_size=len(vocabulary),
-        feature_width=feature_width,
-        knowledge_weight=params.knowledge_weight,
-        max_length=_max_length(settings, corpus, vocabulary),
-        **settings.model_dump(exclude={"max_length", "max_characters"}),
-    )
-    embeddings = torch.from_numpy(read_arrays(paths.EMBEDDINGS, origin)["embeddings"])
-    if (width := embeddings.shape[1]) != config.width:
-        raise MixedRuns(f"{paths.EMBEDDINGS} is {width} wide, and model.width is {config.width}")
-    weights = torch.from_numpy(read_arrays(paths.WORD_WEIGHTS, origin)["weights"])
-    ids = torch.from_numpy(corpus.ids)
-    network = build_model(config)
-    network.start_from(embeddings, weights, ids.bincount(minlength=len(vocabulary)))
+    embeddings = read_arrays(paths.EMBEDDINGS, origin)["embeddings"]
+    if (width := embeddings.shape[1]) != settings.width:
+        raise MixedRuns(f"{paths.EMBEDDINGS} is {width} wide, and model.width is {settings.width}")
+    tfidf = read_arrays(paths.WORD_WEIGHTS, origin)["weights"]
+    counts = np.bincount(corpus.ids, minlength=len(vocabulary))[: len(vocabulary)]
+
+    architecture = find_architecture(settings.architecture, paths.located)
+    sizes = {
+        "feature_width": feature_width,
+        "max_length": _max_length(settings, corpus, vocabulary),
+    }
+    network = build_model(architecture, vocabulary, settings.model_dump() | sizes, settings.options)
+    network.start_from(TextStatistics(*map(torch.from_numpy, (embeddings, tfidf, counts))))
     return network.to(pick_device())
 
 
@@ -70,10 +81,10 @@ def _max_length(settings: Model, corpus: Corpus, vocabulary: Vocabulary) -> int:
         ),
         (cut_off_share(corpus, limit), f"are cut off, at {key} {limit}", f"Raise model.{key}"),
     ]
-    for share, fate, cure in losses if ranks.rank() == 0 else ():
+    for share, fate, advice in losses if ranks.rank() == 0 else ():
         message = f"{share:.1%} of the training {unit}s {fate}"
         if share > _WORTH_A_WARNING:
-            log.warning("%s. %s.", message, cure)
+            log.warning("%s. %s.", message, advice)
         else:
             log.info(message)
     return limit

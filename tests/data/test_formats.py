@@ -53,7 +53,7 @@ def test_coco_json_round_trip(tmp_path):
         ("c.txt", "a.jpg#0\tfine\na.jpg,wrong\n", r"c\.txt, line 2"),
         ("c.txt", "a.jpg#0\t\n", "line 1"),
         ("c.txt", "a.jpg#0\tA dog\ta third column\n", "line 1"),
-        ("c.txt", "\n", "holds no captions"),
+        ("c.txt", "\n", "contains no captions"),
         ("c.json", '{"images": [', "not valid JSON.*line 1"),
         ("c.json", [1], "not a captions file"),
         ("c.json", [{"image_id": "a", "caption": ["x"]}, {"image_id": "b"}], "record 1 needs"),

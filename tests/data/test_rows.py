@@ -60,5 +60,5 @@ def test_a_txt_file_beside_each_photo(tmp_path, caplog):
 
 
 def test_a_txt_file_that_two_photos_could_own_is_refused(tmp_path):
-    with pytest.raises(KgcapError, match=r"a\.txt could be of a\.jpg or a\.png"):
+    with pytest.raises(KgcapError, match=r"a\.txt could belong to a\.jpg or a\.png"):
         read(tmp_path, {"a.jpg": "", "a.png": "", "a.txt": "A dog"})

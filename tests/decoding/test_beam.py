@@ -5,10 +5,11 @@ import torch
 
 from kgcap.decoding.beam import beam_search, caption_all, n_best
 from kgcap.decoding.sampling import roll_out
-from kgcap.decoding.settings import MAX_BEAM_SIZE
+from kgcap.decoding.settings import MAX_BEAM_SIZE, Decoding
 from kgcap.errors import KgcapError
+from kgcap.models.with_knowledge import with_knowledge
 from kgcap.text.vocabulary import END, PAD, START, UNK
-from support import FIRST_WORD, RandomInputs, architectures, random_photos, tiny_model
+from support import FIRST_WORD, RandomSplit, architectures, random_photos, tiny_model
 
 seeds = pytest.mark.parametrize("seed", range(5))
 
@@ -29,7 +30,7 @@ def plain_beam_search(model, memory, photo, beam_size):
         return log_probability(model, memory, photo, caption)
 
     for position in range(model.max_length):
-        words = [*range(FIRST_WORD, model.vocabulary_size), *([END] if position else [])]
+        words = [*range(FIRST_WORD, len(model.tokenizer)), *([END] if position else [])]
         kept = sorted(([*b, w] for b in beams for w in words), key=score, reverse=True)[:beam_size]
         finished += [caption for caption in kept if caption[-1] == END]
         beams = [caption for caption in kept if caption[-1] != END]
@@ -40,23 +41,23 @@ def plain_beam_search(model, memory, photo, beam_size):
 @architectures
 def test_beam_one_equals_greedy(seed, architecture):
     model = tiny_model(seed, architecture=architecture)
-    memory = model.encode(*random_photos(model, 20))
+    memory = model.encode(batch := random_photos(model, 20))
     greedy = roll_out(model, memory, torch.arange(20), torch.ones(20, dtype=torch.bool))
-    assert torch.equal(beam_search(model, memory, 1), greedy)
+    assert torch.equal(beam_search(model, batch, Decoding(1)), greedy)
 
 
 @seeds
 @architectures
 @pytest.mark.parametrize("penalty", [0, 0.7, 2])
 def test_a_wide_beam_equals_exhaustive_search(seed, architecture, penalty):
-    sizes = {"vocabulary_size": FIRST_WORD + 3, "max_length": 4}
-    model = tiny_model(seed, architecture=architecture, length_penalty=penalty, **sizes)
-    model.output.weight.data *= 3  # Sharper, or the shortest caption would nearly always win.
-    memory = model.encode(*random_photos(model, 6))
-    words = range(FIRST_WORD, model.vocabulary_size)
+    network = tiny_model(seed, architecture, words="abc", max_length=4)
+    network.output.weight.data *= 3  # Sharper, or the shortest caption would nearly always win.
+    model = with_knowledge(network, 0.7)
+    memory = model.encode(batch := random_photos(network, 6))
+    words = range(FIRST_WORD, len(model.tokenizer))
     every = [[*caption, END] for length in (1, 2, 3) for caption in product(words, repeat=length)]
-    four, their_scores = n_best(model, memory, 200, 4)
-    for photo, found in enumerate(beam_search(model, memory, 200).tolist()):
+    four, their_scores = n_best(model, batch, Decoding(200, penalty), 4)
+    for photo, found in enumerate(beam_search(model, batch, Decoding(200, penalty)).tolist()):
         scores = [log_probability(model, memory, photo, caption) for caption in every]
         best = sorted(zip(scores, every, strict=True), key=lambda p: -p[0] / len(p[1]) ** penalty)[
             :4
@@ -68,16 +69,16 @@ def test_a_wide_beam_equals_exhaustive_search(seed, architecture, penalty):
 
 @seeds
 def test_a_batched_beam_equals_a_plain_one(seed):
-    model = tiny_model(seed, vocabulary_size=FIRST_WORD + 5, max_length=5)
-    memory = model.encode(*random_photos(model, 4))
+    model = tiny_model(seed, words="abcde", max_length=5)
+    memory = model.encode(batch := random_photos(model, 4))
     expected = [padded(model, plain_beam_search(model, memory, photo, 3)) for photo in range(4)]
-    assert beam_search(model, memory, 3).tolist() == expected
+    assert beam_search(model, batch, Decoding(3)).tolist() == expected
 
 
 def test_no_caption_is_empty():
     model = tiny_model()
     model.output.bias.data[END] = 99
-    found = beam_search(model, model.encode(*random_photos(model, 2)), 3)
+    found = beam_search(model, random_photos(model, 2), Decoding(3))
     assert (found[:, 0] >= FIRST_WORD).all() and (found[:, 1] == END).all()
 
 
@@ -85,21 +86,23 @@ def test_if_no_beam_ends_the_best_unfinished_is_given_and_holds_only_words():
     model = tiny_model()
     model.output.bias.data[END] = -99
     model.output.bias.data[[PAD, START, UNK]] = 99
-    memory = model.encode(*random_photos(model, 2))
-    found = beam_search(model, memory, 3)
+    memory = model.encode(batch := random_photos(model, 2))
+    found = beam_search(model, batch, Decoding(3))
     assert found.tolist() == [plain_beam_search(model, memory, photo, 3) for photo in range(2)]
     assert (found >= FIRST_WORD).all()
-    three, scores = n_best(model, memory, 3, 3)
+    three, scores = n_best(model, batch, Decoding(3), 3)
     assert torch.equal(three[:, 0], found) and (scores.diff() < 0).all()
 
 
 @seeds
 def test_the_gpus_static_shapes_give_the_same_captions(seed, monkeypatch):
-    model = tiny_model(seed, length_penalty=seed / 4)
-    memory, photos = model.encode(*random_photos(model, 20)), torch.arange(20)
+    model = tiny_model(seed)
+    memory, photos = model.encode(batch := random_photos(model, 20)), torch.arange(20)
 
     def decode():
-        return beam_search(model, memory, 3), roll_out(model, memory, photos, photos >= 0)
+        return beam_search(model, batch, Decoding(3, seed / 4)), roll_out(
+            model, memory, photos, photos >= 0
+        )
 
     shrinking = decode()
     monkeypatch.setattr(torch.Tensor, "is_cpu", False, raising=False)
@@ -108,9 +111,7 @@ def test_the_gpus_static_shapes_give_the_same_captions(seed, monkeypatch):
 
 def test_the_widest_beam_gives_captions_and_a_wider_one_is_refused():
     model = tiny_model()
-    inputs = RandomInputs(model, 3)
-    assert len(caption_all(model, inputs, MAX_BEAM_SIZE)) == 3
+    inputs = RandomSplit(model, 3)
+    assert len(caption_all(model, inputs, Decoding(MAX_BEAM_SIZE))) == 3
     with pytest.raises(KgcapError, match="out of range"):
-        caption_all(model, inputs, MAX_BEAM_SIZE + 1)
-    with pytest.raises(KgcapError, match="out of range"):
-        n_best(model, model.encode(*random_photos(model, 1)), 1_000_000, 1_000_000)
+        Decoding(MAX_BEAM_SIZE + 1)

@@ -6,7 +6,7 @@ from support import FIRST_WORD, random_photos, tiny_model
 
 
 def sample(model, count):
-    memory, photos = model.encode(*random_photos(model, 1)), torch.zeros(count, dtype=torch.long)
+    memory, photos = model.encode(random_photos(model, 1)), torch.zeros(count, dtype=torch.long)
     return memory, roll_out(model, memory, photos, greedy=photos > 0)
 
 

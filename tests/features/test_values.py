@@ -79,10 +79,10 @@ def test_decoding(tmp_path, name):
 @pytest.mark.parametrize(
     ("case", "settings", "digests"),
     [
-        ("detr", {"backend": "hub", "detector": DETR}, ["e255c34ee21eb233"]),
+        ("detr", {"backend": "detr", "detector": DETR}, ["e255c34ee21eb233"]),
         (
             "pooled",
-            {"backend": "hub", "detector": DETR, "encoder": DINO},
+            {"backend": "detr", "detector": DETR, "encoder": DINO},
             ["e255c34ee21eb233", "cdbe7a15e38434f2"],
         ),
         ("grid", {"backend": "grid", "encoder": DINO}, ["cdbe7a15e38434f2"]),

@@ -76,7 +76,7 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
     (tmp_path / "dump.csv").write_text("".join(DUMP), "utf-8")
     every_kind_of_source(tmp_path)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-4])
-    with pytest.raises(KgcapError, match=rf"{name} is (not a whole gzip|damaged)"):
+    with pytest.raises(KgcapError, match=rf"{name} is (not a complete gzip|damaged)"):
         list(read_blocks(tmp_path / name))
 
 
@@ -87,5 +87,5 @@ def test_a_dump_saved_on_windows_gives_the_same_edges(tmp_path):
 
 def test_another_database_is_refused(tmp_path):
     sqlite3.connect(tmp_path / "other.db").execute("CREATE TABLE t (a)").connection.close()
-    with pytest.raises(KgcapError, match=r"other\.db is not a whole conceptnet-lite database"):
+    with pytest.raises(KgcapError, match=r"other\.db is not a complete conceptnet-lite database"):
         list(read_blocks(tmp_path / "other.db"))

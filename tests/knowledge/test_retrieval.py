@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from kgcap.knowledge.prior import Knowledge, RelatedWord, WordPrior
+from kgcap.knowledge.prior import Knowledge, RelatedWord
 from kgcap.knowledge.retrieval import in_vocabulary, related_words
-from kgcap.text.vocabulary import Vocabulary
 from support import assertion, real_data
 
 
@@ -73,17 +72,6 @@ def test_top_objects_are_distinct_and_confident():
     knowledge = Knowledge({}, objects=3, min_score=0.5)
     assert knowledge.top_objects(list("abacd"), [0.9, 0.6, 0.8, 0.95, 0.5]) == ["c", "a", "b"]
     assert knowledge.top_objects(list("aab"), [0.9, 0.8, 0.4]) == ["a"]
-
-
-def test_a_word_takes_its_highest_p_over_the_objects():
-    words = {
-        "dog": [RelatedWord("run", "CapableOf", 0.25), RelatedWord("dog", "Self", 1)],
-        "horse": [RelatedWord("run", "CapableOf", 0.5)],
-        "kite": [],
-    }
-    prior = WordPrior(Knowledge(words, 3, 0.5), Vocabulary(["dog", "run", "sky"]))
-    assert prior(["dog", "horse", "kite"]).tolist() == [0, 0, 0, 0, 1, 0.5, 0]
-    assert prior([]).tolist() == [0] * 7
 
 
 def test_the_command(kgcap, tmp_path, monkeypatch):

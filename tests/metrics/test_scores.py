@@ -82,7 +82,7 @@ def test_without_java_only_meteor_is_missing_and_the_output_says_why(score_witho
     ("predictions", "cause"),
     [
         (RIGHT[:2], "no caption for 1 of the 3 photos"),
-        ([*RIGHT, (9, "x")], "fit no one photo of r.json: 9"),
+        ([*RIGHT, (9, "x")], "match no photo of r.json: 9"),
         ([*RIGHT, ("a.jpg", "x")], "several captions for a.jpg"),
         ([(0, None)], "record 0"),
         ([], "must hold a list"),

@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from kgcap.models.interface import TextStatistics
 from kgcap.text.vocabulary import PAD, START, UNK
 from support import (
     FIRST_WORD,
-    architectures,
     assert_same_logits_and_gradients,
     random_captions,
     random_photos,
@@ -16,8 +16,8 @@ PHOTOS = torch.tensor([2, 0, 0, 1, 2, 2, 1])
 seeds = pytest.mark.parametrize("seed", range(3))
 
 
-def logits_by_the_paper(model, features, p_k, caption):
-    """Equations 1 to 15 for one photo and one caption, a term at a time."""
+def logits_by_the_paper(model, features, caption):
+    """Equations 1 to 14 for one photo and one caption, a term at a time."""
     config, width = model.config, model.config.width
     W = dict(zip("ifog", model.word_gates.weight.chunk(4), strict=True))
     b = dict(zip("ifog", model.word_gates.bias.chunk(4), strict=True))
@@ -42,7 +42,7 @@ def logits_by_the_paper(model, features, p_k, caption):
         gate = {k: W[k] @ x[word] + U[k] @ c + Z[k] @ h + b[k] for k in "ifog"}  # 8 to 11
         m = gate["f"].sigmoid() * m + gate["i"].sigmoid() * gate["g"].tanh()  # 12
         h = gate["o"].sigmoid() * m.tanh()  # 13
-        p = model.output(h) + config.knowledge_weight * p_k  # 14 and 15
+        p = model.output.weight @ h + model.output.bias  # 14
         rows.append(p.index_fill(0, torch.tensor([PAD, START, UNK]), -torch.inf))
     return rows
 
@@ -51,20 +51,19 @@ def logits_by_the_paper(model, features, p_k, caption):
 @pytest.mark.parametrize("word_attention", ["prefix", "sentence", "none"])
 def test_logits_and_gradients_equal_the_equations(seed, word_attention):
     model = tiny_model(seed, word_attention=word_attention).train()
-    (features, prior), captions = random_photos(model, 3), random_captions(model, len(PHOTOS))
-    ours = model(model.encode(features, prior), PHOTOS, captions)
+    batch, captions = random_photos(model, 3), random_captions(model, len(PHOTOS))
+    ours = model(model.encode(batch), PHOTOS, captions)
     plain = []
     for photo, row in zip(PHOTOS, captions, strict=True):
-        plain += logits_by_the_paper(model, features[photo], prior[photo], row[row != PAD].tolist())
+        plain += logits_by_the_paper(model, batch.features[photo], row[row != PAD].tolist())
     assert_same_logits_and_gradients(model, captions, ours, torch.stack(plain))
 
 
 @seeds
 @pytest.mark.parametrize("word_attention", ["prefix", "sentence", "none"])
-@architectures
-def test_teacher_forced_and_stepwise_logits_agree(seed, word_attention, architecture):
-    model = tiny_model(seed, architecture=architecture, word_attention=word_attention)
-    memory, captions = model.encode(*random_photos(model, 3)), random_captions(model, len(PHOTOS))
+def test_each_word_attention_decodes_as_it_is_teacher_forced(seed, word_attention):
+    model = tiny_model(seed, word_attention=word_attention)
+    memory, captions = model.encode(random_photos(model, 3)), random_captions(model, len(PHOTOS))
     state, words, steps = model.start(memory, PHOTOS), torch.full_like(PHOTOS, START), []
     for following in captions.T:
         logits, state = model.step(memory, PHOTOS, state, words)
@@ -77,9 +76,11 @@ def test_teacher_forced_and_stepwise_logits_agree(seed, word_attention, architec
 @pytest.mark.parametrize(
     ("word_attention", "leaks"), [("prefix", False), ("none", False), ("sentence", True)]
 )
-def test_later_words_never_change_earlier_logits(seed, word_attention, leaks):
+def test_only_sentence_attention_lets_later_words_change_earlier_logits(
+    seed, word_attention, leaks
+):
     model = tiny_model(seed, word_attention=word_attention).train()
-    memory, photo = model.encode(*random_photos(model, 1)), torch.tensor([0])
+    memory, photo = model.encode(random_photos(model, 1)), torch.tensor([0])
     caption = torch.randint(FIRST_WORD, 11, (1, 6))
     for position in range(6):
         other = torch.cat([caption[:, :position], torch.full((1, 2), 11)], 1)
@@ -87,48 +88,9 @@ def test_later_words_never_change_earlier_logits(seed, word_attention, leaks):
         assert torch.allclose(first, second, rtol=0, atol=1e-12) != leaks
 
 
-@seeds
-def test_lambda_zero_equals_no_knowledge(seed):
-    off, on = tiny_model(seed, knowledge_weight=0.0), tiny_model(seed)
-    (features, prior), captions = random_photos(on, 3), random_captions(on, len(PHOTOS))
-    ignored = off(off.encode(features, prior), PHOTOS, captions)
-    assert torch.equal(ignored, on(on.encode(features, 0 * prior), PHOTOS, captions))
-    assert not torch.equal(ignored, on(on.encode(features, prior), PHOTOS, captions))
-
-
-def test_a_step_is_pure_and_never_reads_a_value():
-    model = tiny_model()
-    memory, words = model.encode(*random_photos(model, 3)), torch.full_like(PHOTOS, START)
-    state = model.start(memory, PHOTOS)
-    before = [part.clone() for part in (*memory, *state)]
-    model.step(memory, PHOTOS, state, words)
-    assert_close([*memory, *state], before, rtol=0, atol=0)
-
-    # Tensors on the meta device have no values, so waiting for one would raise.
-    memory, state = (tuple(part.to("meta") for part in parts) for parts in (memory, state))
-    logits, _ = model.to("meta").step(memory, PHOTOS.to("meta"), state, words.to("meta"))
-    assert logits.shape == (len(PHOTOS), model.vocabulary_size)
-
-
-def test_dropout_keeps_its_share_and_the_mean():
-    model = tiny_model(dropout=0.3)
-    features, prior = random_photos(model, 4000)
-    whole, dropped = (model.train(mode).encode(features, prior)[0] for mode in (False, True))
-    kept = dropped != 0
-    assert kept.sum() / (whole != 0).sum() == pytest.approx(0.7, abs=0.01)
-    assert_close(dropped[kept], whole[kept] / 0.7, rtol=1e-6, atol=0)
-
-
 def test_a_new_model_favours_common_words():
-    model = tiny_model(vocabulary_size=6)
-    model.start_from(torch.ones(6, 8), torch.ones(6), torch.tensor([0, 0, 3, 0, 9, 2, 50]))
+    model = tiny_model(words="ab")
+    model.start_from(
+        TextStatistics(torch.ones(6, 8), torch.ones(6), torch.tensor([0, 0, 3, 0, 9, 2]))
+    )
     assert (20 * model.output.bias.exp()).tolist() == pytest.approx([1, 1, 4, 1, 10, 3])
-
-
-@architectures
-def test_regions_of_zeros_are_padding_and_change_nothing(architecture):
-    model = tiny_model(architecture=architecture)
-    (features, prior), captions = random_photos(model, 3), random_captions(model, len(PHOTOS))
-    padded = torch.cat([features, torch.zeros_like(features)], 1)
-    logits = [model(model.encode(given, prior), PHOTOS, captions) for given in (features, padded)]
-    assert_same_logits_and_gradients(model, captions, *logits)

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from kgcap.models.batches import Batch
 from kgcap.text.vocabulary import PAD, START, UNK
 from support import assert_same_logits_and_gradients, random_captions, random_photos, tiny_model
 
@@ -23,9 +24,9 @@ def logits_by_the_paper(model, vector, caption):
 
 @seeds
 def test_logits_and_gradients_equal_the_equations(seed):
-    model = tiny_model(seed, architecture="rnn", knowledge_weight=0.0).train()
+    model = tiny_model(seed, architecture="rnn").train()
     (features, prior), captions = random_photos(model, 3), random_captions(model, len(PHOTOS))
-    ours = model(model.encode(features[:, :1], prior), PHOTOS, captions)
+    ours = model(model.encode(Batch(features[:, :1], prior)), PHOTOS, captions)
     plain = []
     for photo, row in zip(PHOTOS, captions, strict=True):
         plain += logits_by_the_paper(model, features[photo, 0], row[row != PAD].tolist())

@@ -16,7 +16,14 @@ def test_from_photos_to_a_model_that_captions_alone(kgcap, project, monkeypatch,
     files = ("--captions", demo / "captions.json", "--images", demo / "images")
     kgcap("init", "best", "--preset", "best", *files)
     smaller = {"features.encoder": "facebook/dinov2-small", "model.width": 16}
-    shorter = {"xe.epochs": 2, "scst.epochs": 1, "text.language": language}
+    shorter = {
+        "xe.epochs": 60,
+        "xe.patience": 60,
+        "xe.decay": 1.0,
+        "xe.learning_rate": 0.02,
+        "scst.epochs": 1,
+        "text.language": language,
+    }
     set_params(project / "best", smaller | shorter)
     monkeypatch.chdir("best")
     monkeypatch.setenv("PATH", "")  # METEOR takes ten seconds to load.
@@ -26,5 +33,8 @@ def test_from_photos_to_a_model_that_captions_alone(kgcap, project, monkeypatch,
     assert "a grid of facebook/dinov2-small" in paths.REPORT.read_text()
     evaluated = read_json(paths.COCO_RESULTS)
     printed = kgcap("caption", *(demo / "images" / e["image_id"] for e in evaluated)).stdout
-    assert printed.split("\t")[-1].strip() == evaluated[-1]["caption"]
+    assert [line.split("\t")[1] for line in printed.splitlines()] == [
+        e["caption"] for e in evaluated
+    ]
+    assert len({entry["caption"] for entry in evaluated}) > 1
     assert "features.detector" in kgcap("study", "ablation", exit_code=1).stderr

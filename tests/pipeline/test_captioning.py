@@ -69,7 +69,7 @@ def test_the_n_best_and_lambda(kgcap, captioner, photos):
         ({"beam_size": 1_000_000}, "beam size of 1000000 is out of range.* 1 to 256"),
         ({"n_best": 1_000_000}, "the 1000000 best. Ask for 1 to 256"),
         ({"knowledge_weight": float("nan")}, "lambda is nan"),
-        ({"photos": "model"}, "model holds no photo"),
+        ({"photos": "model"}, "model contains no photos"),
     ],
 )
 def test_what_cannot_be_done_is_refused(captioner, photos, settings, message):
@@ -84,7 +84,7 @@ def test_explain_never_writes_over_a_photo(kgcap, photos):
 
 
 def test_a_missing_model_and_a_pickled_detector_are_refused(kgcap, photos):
-    assert "results/model is not a whole" in kgcap("caption", photos[0], exit_code=1).stderr
+    assert "results/model is not a complete" in kgcap("caption", photos[0], exit_code=1).stderr
     description = read_json(Path("model/model.json"))
     description["features"].update(backend="detectron2", detectron2={"weights": "model/w.pkl"})
     write_json(Path("model/model.json"), description)
@@ -95,7 +95,7 @@ def test_a_missing_model_and_a_pickled_detector_are_refused(kgcap, photos):
 def test_captioning_needs_no_tokeniser_or_project(photos):
     code = "import sys, kgcap; kgcap.Captioner.load('model').caption('photos'); print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"spacy", "jieba", "dvc", "gensim", "pycocoevalcap"} & set(imported)
+    assert not {"spacy", "jieba", "dvc", "pycocoevalcap"} & set(imported)
 
 
 @pytest.mark.usefixtures("project")
@@ -108,4 +108,4 @@ def test_the_model_keeps_the_beam_that_it_was_scored_with(kgcap, monkeypatch):
     assert kgcap("caption", *files).stdout.splitlines() == [
         f"{file}\t{entry['caption']}" for file, entry in zip(files, evaluated, strict=True)
     ]
-    assert read_json(paths.BEST_MODEL / "model.json")["beam_size"] == 1
+    assert read_json(paths.BEST_MODEL / "model.json")["decoding"]["beam_size"] == 1

@@ -96,7 +96,7 @@ def test_cocos_names_and_numbers_are_one_photo(photos):
     names = ["val2017/000000000042.jpg", "train2014/COCO_train2014_000000000007.jpg"]
     (batch,) = Importer([Path("lxmert.tsv")], Path(), names).batches(100, len(CLASSES))
     assert batch.features.any(-1).sum(1).tolist() == [100, 10]
-    with pytest.raises(KgcapError, match=r"could be of a/7\.jpg, b/7\.jpg"):
+    with pytest.raises(KgcapError, match=r"could belong to a/7\.jpg, b/7\.jpg"):
         Importer([Path("lxmert.tsv")], Path(), ["a/7.jpg", "b/7.jpg"])
 
 
@@ -118,5 +118,5 @@ def test_every_fault_is_named_and_nothing_is_made_up(kgcap, photos, name):
     assert "Give their names as features.imported.classes" in refusal()
     write(name, {"val-0000": photos["val-0000"], "val-0002": photos["val-0002"]} | photos)
     Path(name).write_bytes(Path(name).read_bytes()[:-99])
-    assert "Fetch" in refusal()
+    assert "Download" in refusal()
     assert paths.features("val").read_bytes() == before

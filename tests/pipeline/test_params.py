@@ -95,8 +95,11 @@ def test_a_stage_declares_every_parameter_that_it_reads(stage):
     definition = YAML(typ="safe").load(CHECKOUT / "dvc.yaml")["stages"][stage]
     declared = definition.get("do", definition).get("params", [])
     source = (PIPELINE / "stages" / f"{stage.replace('-', '_')}.py").read_text()
-    if "from ..training import" in source:
-        source += (PIPELINE / "training.py").read_text()
+    for shared in set(re.findall(r"from \.shared\.(\w+)", source)) - {"models"}:
+        source += (PIPELINE / f"stages/shared/{shared}.py").read_text()
+    source = re.sub(
+        r"from \S+|_?params\.data\.images" if stage == "features" else r"from \S+", "", source
+    )
     keys = re.findall(
         r"\bparams\.([\w.]+)", source.replace("params.knowledge_weight", "params.lambda")
     )

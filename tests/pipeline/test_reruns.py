@@ -63,7 +63,7 @@ def test_the_same_inputs_and_seed_give_the_same_bytes(finished, tiny_run):
 def test_an_experiment_on_lambda_reruns_training_and_no_work_before_it(install, folder):
     ran = install.stages_run(folder, "exp", "run", "--name", "more", "-S", "lambda=0.3")
     assert ran == {"check", *TRAINING, "evaluate", "report"}
-    assert read_json(folder / "results/model/model.json")["network"]["knowledge_weight"] == 0.3
+    assert read_json(folder / "results/model/model.json")["knowledge_weight"] == 0.3
     assert "more" in install.run(folder, "dvc", "exp", "show")
     assert "data/" not in install.run(folder, "git", "ls-files")
     assert install.stale_stages(folder) == set()
@@ -80,7 +80,7 @@ def test_an_experiment_on_lambda_reruns_training_and_no_work_before_it(install, 
         ({"features.regions": 10}, FEATURES),
         ({"knowledge.objects": 1}, {"knowledge"}),
         ({"scst.samples": 2}, {"train-scst"}),
-        ({"evaluate.beam_size": 5}, {"evaluate"}),
+        ({"evaluate.beam_size": 5, "evaluate.length_penalty": 1.0}, {"evaluate"}),
     ],
     ids=lambda value: " ".join(sorted(value)),
 )
@@ -97,6 +97,8 @@ def test_a_parameter(install, folder, changes, stale):
         ("vision/encoder.py", b"EDITED = True\n", FEATURES),
         ("text/english.py", b"EDITED = True\n", {"tokenize", "evaluate", "report"}),
         ("decoding/beam.py", b"EDITED = True\n", {*TRAINING, "evaluate", "report"}),
+        ("models/architectures/transformer.py", b"EDITED = True\n", set()),
+        ("models/architectures/lstm.py", b"EDITED = True\n", {*TRAINING, "evaluate", "report"}),
         ("report/assets/style.css", b"\n", {"report"}),
         ("pipeline/stages/embed.py", b"EDITED = True\n", {"embed"}),
         ("demo/assets/bus.png", b"\0", {"demo"}),

@@ -100,7 +100,7 @@ def test_training_goes_on_from_its_checkpoint(kgcap, tiny_run, monkeypatch, faul
     fail_once(monkeypatch, Updater, "__call__", 2, fault)
     assert message in kgcap("stage", "train-xe", exit_code=1).stderr
     assert not paths.model("xe").exists()
-    assert "Going on after 1 epochs" in kgcap("stage", "train-xe").stderr
+    assert "Resuming after 1 epochs" in kgcap("stage", "train-xe").stderr
     assert outputs(Path()) == outputs(tiny_run)
 
 

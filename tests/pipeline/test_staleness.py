@@ -68,7 +68,7 @@ def test_a_parameter_that_changes_during_training_fails_it_and_keeps_its_checkpo
         patch.setattr(Updater, "__call__", edited)
         assert "running, model.dropout changed" in kgcap("stage", "train-xe", exit_code=1).stderr
     set_params(project, {"model.dropout": 0.2})
-    assert "Going on after 2 epochs" in kgcap("stage", "train-xe").stderr
+    assert "Resuming after 2 epochs" in kgcap("stage", "train-xe").stderr
 
 
 def test_a_file_that_changes_while_it_is_read_fails_the_stage(kgcap, project, monkeypatch):

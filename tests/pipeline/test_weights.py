@@ -14,6 +14,7 @@ from kgcap.features.store import read_settings
 from kgcap.pipeline.config import paths
 from kgcap.pipeline.stages.shared.saved_features import saved_files
 from kgcap.storage.files import read_json, write_json
+from kgcap.vision.extraction import Extractor
 from projects import set_params
 from tiny_hub import NEW, OLD, FakeHub, save_encoder
 
@@ -135,8 +136,8 @@ def test_saved_features_outlive_all_but_a_change_to_their_values(extract, monkey
     assert "extracting 8 of 8" in extract("train")
 
 
-@pytest.mark.parametrize(("seed", "extracted"), [(0, 0), (1, 8)])
-def test_features_saved_by_0_2_0_are_reused_if_probes_agree(hub, extract, seed, extracted):
+def forget_the_weights():
+    """As 0.2.0 saved features."""
     shutil.rmtree("data/kgcap/features")
     for saved in saved_files():
         with h5py.File(saved, "r+") as file:
@@ -146,6 +147,11 @@ def test_features_saved_by_0_2_0_are_reused_if_probes_agree(hub, extract, seed, 
         split, _, contents = saved.stem.split("-")
         for file in (saved, saved.with_suffix(".journal")):
             file.rename(file.with_stem(f"{split}-{'0' * 16}-{contents}"))
+
+
+@pytest.mark.parametrize(("seed", "extracted"), [(0, 0), (1, 8)])
+def test_features_saved_by_0_2_0_are_reused_if_probes_agree(hub, extract, seed, extracted):
+    forget_the_weights()
     save_encoder(hub.publish(ENCODER, NEW), seed)
     assert f"extracting {extracted} of 8" in extract("train")
 
@@ -175,3 +181,13 @@ def test_paths_are_opened_where_they_lie_and_stored_as_written(extract, tmp_path
     change(encoder="encoder")
     assert "extracting 3 of 3" in extract("val")
     assert read_settings(paths.features("val"))["encoder"] == "encoder"
+
+
+def test_old_features_are_probed_in_a_full_batch_as_they_were_made(hub, extract, monkeypatch):
+    """In bfloat16, SigLIP rounds a photo that is alone differently, by more than a probe allows."""
+    forget_the_weights()
+    sizes, call = [], Extractor.__call__
+    monkeypatch.setattr(
+        Extractor, "__call__", lambda s, p: sizes.append(len(*p.values())) or call(s, p)
+    )
+    assert "extracting 0 of 3" in extract("val") and sizes == [8]

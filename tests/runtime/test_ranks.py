@@ -9,6 +9,7 @@ import torch
 from torch.testing import assert_close
 
 from kgcap.decoding import beam, sampling
+from kgcap.decoding.settings import Decoding
 from kgcap.runtime import ranks
 from kgcap.training.reward import CiderReward
 from kgcap.training.scst import scst_objective
@@ -29,9 +30,9 @@ def trained(phase):
     }
     updater = Updater(model, objective[phase], 0.01, Speedups())
     for batch in examples.batches(examples.order(3, seed=0, epoch=1)):
-        figures = {name: ranks.mean(value) for name, value in updater(*batch).items()}
+        figures = {name: ranks.mean(value) for name, value in updater(batch).items()}
         seen.append((figures, [parameter.grad.clone() for parameter in model.parameters()]))
-    return seen, validation_scores(examples, 3, model)
+    return seen, validation_scores(model, examples, Decoding(3))
 
 
 def results(patch):

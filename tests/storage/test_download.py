@@ -60,7 +60,7 @@ def files_here():
 def test_a_broken_download_leaves_nothing_and_the_next_try_works(served, fault):
     download = served(b"edges" * 999, Download("", "", "", "", {"": Path("data/dump.gz")}))
     served.fault = fault
-    with pytest.raises(KgcapError, match=r"did not arrive whole.*data/dump\.gz"):
+    with pytest.raises(KgcapError, match=r"could not be downloaded.*data/dump\.gz"):
         download.fetch()
     assert files_here() == []
     served.fault = None

@@ -36,8 +36,8 @@ def test_nothing_is_written_through_a_link_into_the_cache(tmp_path):
     ("name", "content", "cause"),
     [
         ("a.txt", "café".encode("latin-1"), "a.txt is not UTF-8"),
-        ("a.gz", gzip.compress(b"words\n" * 99)[:-12], "a.gz is not a whole gzip"),
-        ("a.gz", b"plain", "a.gz is not a whole gzip"),
+        ("a.gz", gzip.compress(b"words\n" * 99)[:-12], "a.gz is not a complete gzip"),
+        ("a.gz", b"plain", "a.gz is not a complete gzip"),
     ],
     ids=["latin-1", "cut short", "not gzip"],
 )

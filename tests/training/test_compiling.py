@@ -6,7 +6,8 @@ import pytest
 import torch
 from torch._dynamo.utils import counters
 
-from kgcap.models import layers
+from kgcap.decoding.settings import Decoding
+from kgcap.models import kernels
 from kgcap.training.loop import Training
 from kgcap.training.reward import CiderReward
 from kgcap.training.schedule import Schedule
@@ -35,9 +36,11 @@ def history_of_both_phases(folder, speedups):
     for phase in (xe_phase(model), scst):
         training = Training(model, phase, Schedule(2, 3, 1e-3), speedups, folder / phase.title)
         training.run(
-            examples, partial(validation_scores, examples, 2), lambda _, f: history.append(f)
+            examples,
+            partial(validation_scores, model, examples, Decoding(2)),
+            lambda _, f: history.append(f),
         )
-        for name in model.per_word:  # Each phase compiles a model of its own.
+        for name in model.per_token:  # Each phase compiles a model of its own.
             vars(model).pop(name, None)
     return history
 
@@ -53,8 +56,8 @@ def test_a_last_batch_of_one_photo_trains_as_it_does_uncompiled(tmp_path, limit)
 
 @torch.no_grad()
 def test_compiled_decoding_has_no_onednn_call_for_inductor_to_fail_on(monkeypatch):
-    monkeypatch.setattr(layers, "_HAS_ONEDNN_AVX512", True)
+    monkeypatch.setattr(kernels, "_HAS_ONEDNN_AVX512", True)
     traced = []
-    linear = torch.compile(layers.Linear(2, 2), backend=lambda g, _: traced.append(g.code) or g)
+    linear = torch.compile(kernels.Linear(2, 2), backend=lambda g, _: traced.append(g.code) or g)
     linear(torch.ones(3, 2))
     assert len(traced) == 1 and "mkldnn" not in traced[0]

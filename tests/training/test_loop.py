@@ -35,7 +35,7 @@ def run(checkpoint, title="XE", meddle=lambda _update, loss: loss, **settings):
         figures = plain.objective(*batch)
         return figures | {"loss": meddle(next(updates), figures["loss"])}
 
-    def validate(model):
+    def validate():
         return {"CIDEr": SCORES[len(history)], "bias": model.output.bias.sum().item()}
 
     schedule = Schedule(6, 2, 0.05, 0.5, 2, **settings)

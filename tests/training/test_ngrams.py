@@ -1,19 +1,6 @@
-import pytest
 import torch
 
-from kgcap.training.ngrams import NO_GRAM, NgramTable, count_ngrams, pack_ngrams
-
-
-@pytest.mark.parametrize("size", [1, 2, 3, 100, 5000])
-@pytest.mark.parametrize("spread", [2**12, 2**63 - 1], ids=["crowded", "even"])
-def test_the_table_answers_as_a_dict_does(size, spread):
-    torch.manual_seed(size)
-    grams = torch.randint(-spread, spread, (size,)).unique()
-    values = torch.rand(len(grams))
-    asked = torch.cat([grams, grams + 1, grams - 1, torch.tensor([-(2**63), 0, 2**63 - 1])])
-    plain = dict(zip(grams.tolist(), values.tolist(), strict=True))
-    found = NgramTable(grams, values).get(asked, -1.0)
-    assert found.tolist() == [plain.get(gram, -1) for gram in asked.tolist()]
+from kgcap.training.ngrams import NO_GRAM, count_ngrams, pack_ngrams
 
 
 def test_counts_are_those_of_the_packed_ngrams():

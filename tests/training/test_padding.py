@@ -4,14 +4,15 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from kgcap.models.batches import Batch
 from kgcap.text.vocabulary import PAD
 from kgcap.training.xe import xe_objective
-from support import random_captions, random_photos, tiny_model
+from support import random_captions, random_photos, tiny_model, training_batch
 
 models = pytest.mark.parametrize(
     "changes",
     [{"word_attention": kind} for kind in ("sentence", "prefix", "none")]
-    + [{"architecture": "rnn"}],
+    + [{"architecture": name} for name in ("rnn", "transformer")],
     ids=str,
 )
 
@@ -23,7 +24,7 @@ def shapes(request, monkeypatch):
 
 
 def loss_and_gradients(model, photos, references):
-    loss = xe_objective(model, model.encode(*photos), references)["loss"]
+    loss = xe_objective(model, training_batch(Batch(*photos), references))["loss"]
     return loss, *torch.autograd.grad(loss, list(model.parameters()))
 
 

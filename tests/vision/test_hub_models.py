@@ -13,7 +13,6 @@ from kgcap.vision.detectors.classifier import Classifier
 from kgcap.vision.detectors.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.extraction import Extractor, extract_regions
-from kgcap.vision.grid import Grid
 from kgcap.vision.regions import pool_boxes
 from kgcap.vision.squares import load_batches
 
@@ -133,15 +132,15 @@ def test_a_grids_regions_are_siglips_patches_then_its_pooled_vector(
     expected = torch.cat([(part - part.mean()) / part.std(correction=0) for part in parts])
 
     encoder = Encoder(str(tmp_path), 224, CPU)
-    (ours,) = extract_regions(photo_paths[:1], Extractor(Grid(4, 224, None), encoder), 1)
+    (ours,) = extract_regions(photo_paths[:1], Extractor(None, encoder, 4), 1)
     assert ours.boxes[0, 1].tolist() == [0.5, 0, 1, 0.5] and not ours.scores.any()
     assert_close(ours.features[0, 1], expected, rtol=0, atol=1e-3)
-    with pytest.raises(KgcapError, match="sees 224 pixels"):
+    with pytest.raises(KgcapError, match="takes 224-pixel squares"):
         Encoder(str(tmp_path), 256, CPU)
 
     alone, with_objects, detected = (
-        next(extract_regions(photo_paths[:1], Extractor(regions, encoder), 1))
-        for regions in (Grid(36, 224, None), Grid(36, 224, detector), detector)
+        next(extract_regions(photo_paths[:1], Extractor(objects, encoder, grid), 1))
+        for objects, grid in ((None, 36), (detector, 36), (detector, None))
     )
     assert_close(with_objects, (*alone[:2], *detected[2:]))
 

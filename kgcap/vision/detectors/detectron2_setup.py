@@ -114,6 +114,6 @@ def _class_names(cfg: Any, config: str, classes: Path | None) -> list[str]:
         raise KgcapError(
             f"{config} has {cfg.MODEL.ROI_HEADS.NUM_CLASSES} classes, but "
             f"{classes or 'its data set'} names {len(names)}. "
-            "Give a class list with one name a line, leaving out the background."
+            "Give a class list with one name per line, leaving out the background."
         )
     return list(names)

@@ -1,8 +1,9 @@
 """Extracting only the photos that no earlier run, whole or stopped, did in the same way."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 from kgcap.errors import KgcapError
@@ -17,10 +18,10 @@ from kgcap.storage.digests import digest
 from kgcap.storage.files import read_json
 from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.regions import Regions
+from kgcap.vision.settings import Settings
 from kgcap.vision.squares import load_batches
 from kgcap.vision.weights import (
     ROLES,
-    Settings,
     Weights,
     describe,
     revision_to_keep,
@@ -53,19 +54,24 @@ class Extraction:
     def run(self, split: str) -> Path:
         """The saved file, which is whole once the first rank returns."""
         photos = read_json(paths.photos(split))
-        contents = [list(photos.items()), self._settings, self._extractor.detector.class_names]
+        contents = [list(photos.items()), self._settings, self._extractor.class_names]
         name = saved_name(split, self._key, digest(contents))
         file = JournalledFile(paths.SAVED_FEATURES / name, photos)
         folder = paths.located(self._params.data.images)
         sources = [folder / photo for photo in photos]
         digests = dict(zip(sources, photos.values(), strict=True))
 
-        def probe(rows: Sequence[int]) -> Iterator[Regions]:
-            batches = load_batches([[sources[r]] for r in rows], self._extractor.sizes, digests)
-            return map(self._as_stored, map(self._extractor, batches))
+        def probe(rows: Sequence[int]) -> Regions:
+            # In one full batch: in bfloat16, a photo alone is rounded differently.
+            size = max(len(rows), self._params.features.batch_size)
+            batch = [sources[row] for row in islice(cycle(rows), size)]
+            (pixels,) = load_batches([batch], self._extractor.sizes, digests)
+            return Regions(
+                *(part[: len(rows)] for part in self._as_stored(self._extractor(pixels)))
+            )
 
         def reuse() -> list[int]:
-            file.open(self._extractor.detector.class_names, self._settings)
+            file.open(self._extractor.class_names, self._settings)
             file.borrow(saved_files(self._key))
             for lender in self._unrecorded_lenders():
                 if not (rows := file.rows_in(lender)):

@@ -8,6 +8,7 @@ from functools import partial
 
 import torch
 
+from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError
 from kgcap.models.folder import TrainedModel
 from kgcap.runtime import ranks
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 def train(model: TrainedModel, phase: Phase, schedule: Schedule, params: Params) -> None:
     """Train the model, and save it as it was at its best epoch."""
     name, compute = phase.title.lower(), params.compute
+    decoding = Decoding(**params.validation.model_dump())
     identity = ranks.from_first(partial(stage_identity, f"train-{name}", params))
     checkpoint = paths.CHECKPOINTS / f"{name}-{identity}-{ranks.count()}.pt"
     with (
@@ -40,10 +42,10 @@ def train(model: TrainedModel, phase: Phase, schedule: Schedule, params: Params)
     ):
         ranks.from_first(partial(forget_older, checkpoint, f"{name}-{DIGEST_PATTERN}-*.pt"))
         training = Training(model.network, phase, schedule, _speedups(compute), checkpoint)
-        validate = partial(validation_scores, held_out, params.validation.beam_size)
+        validate = partial(validation_scores, model.with_knowledge(), held_out, decoding)
         best = training.run(examples, validate, record)
     if ranks.rank() == 0:
-        replace(model, validation=best).save(paths.model(name))
+        replace(model, validation=best, decoding=decoding).save(paths.model(name))
 
 
 def _speedups(compute: Compute) -> Speedups:
@@ -63,7 +65,7 @@ def _open_examples(split: str, model: TrainedModel, compute: Compute) -> Iterato
                 inputs.make_resident()
             else:
                 log.info("No GPU has room for the %s features. They are read as needed.", split)
-        yield Examples(inputs, references)
+        yield Examples(inputs, references, model.network.tokenizer)
 
 
 def _curves(phase: str) -> AbstractContextManager[RecordEpoch]:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from kgcap.errors import MixedRuns, some
 from kgcap.features.store import RegionFile
-from kgcap.knowledge.prior import WordPrior
-from kgcap.models.batches import PhotoInputs
+from kgcap.models.batches import BatchBuilder
 from kgcap.models.folder import TrainedModel
+from kgcap.models.split_reader import SplitReader
 from kgcap.runtime.devices import pick_device
 from kgcap.storage.files import read_json
 
@@ -15,7 +15,7 @@ from ...config import paths
 
 
 @contextmanager
-def open_inputs(split: str, model: TrainedModel) -> Iterator[PhotoInputs]:
+def open_inputs(split: str, model: TrainedModel) -> Iterator[SplitReader]:
     with RegionFile(paths.features(split)) as regions:
         regions.check_settings(model.features)
         objects = read_json(paths.objects(split))
@@ -23,5 +23,5 @@ def open_inputs(split: str, model: TrainedModel) -> Iterator[PhotoInputs]:
             raise MixedRuns(f"{regions.path} and {paths.objects(split)} are of different photos")
         if other := sorted(set(regions.class_names) ^ model.knowledge.words.keys()):
             raise MixedRuns(f"Only one of {regions.path} and the knowledge has {some(other, 5)}")
-        prior = WordPrior(model.knowledge, model.vocabulary)
-        yield PhotoInputs(regions, objects, prior, pick_device())
+        build = BatchBuilder(model.knowledge, model.network.tokenizer)
+        yield SplitReader(regions, objects, build, pick_device())

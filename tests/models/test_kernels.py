@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from kgcap.models.layers import Linear
+from kgcap.models.kernels import Linear
 
 
 @pytest.mark.parametrize("bias", [True, False])
