@@ -39,7 +39,7 @@ _MOVED_PATH = re.compile(rf"(?<![\w/.-])data/((?:{'|'.join(_MOVED)})(?:/[\w/.${{
 
 def upgrade_project() -> None:
     """dvc.yaml is written last, so that an upgrade that was stopped can be run again."""
-    load_params(paths.PARAMS)
+    data = load_params(paths.PARAMS).data
     if not paths.STAGES.exists():
         raise KgcapError(f"There is no {paths.STAGES} here. Run this in a project.")
     if (version := project_version()) == STAGES_VERSION:
@@ -53,7 +53,10 @@ def upgrade_project() -> None:
         log.warning("Both you and kgcap changed %s in %s. Yours is kept.", place, paths.STAGES)
 
     _move_outputs()
-    _follow_moved_outputs(stages["stages"], new["stages"])
+    own = {name: stage for name, stage in stages["stages"].items() if name not in new["stages"]}
+    _follow_moved_outputs(own)
+    if made := [str(path) for path in (data.captions, data.images) if _is_written_by(own, path)]:
+        stages["stages"]["check"]["deps"] = made  # So that those stages still run first.
     if paths.DVC_LOCK.exists():
         _list_outputs_by_file()
     _link_outputs_into_the_cache()
@@ -80,14 +83,14 @@ def _move_outputs() -> None:
             os.removedirs(top)  # And data/models, once that is empty.
 
 
-def _follow_moved_outputs(stages: dict[str, Any], ours: dict[str, Any]) -> None:
+def _follow_moved_outputs(stages: dict[str, Any]) -> None:
     """In the dependencies and commands of the stages that the user added."""
 
     def new_path(old: re.Match[str]) -> str:
         return old[0] if Path(old[0]).exists() else f"{paths.WORK}/{old[1]}"
 
     followed = partial(_MOVED_PATH.sub, new_path)
-    for name in stages.keys() - ours.keys():
+    for name in stages:
         stage = stages[name].get("do", stages[name])
         for key in stage.keys() & {"cmd", "deps"}:
             before = stage[key]
@@ -95,6 +98,12 @@ def _follow_moved_outputs(stages: dict[str, Any], ours: dict[str, Any]) -> None:
             if after != before:
                 stage[key] = after
                 log.warning("Your stage %s now reads from %s/: check its code.", name, paths.WORK)
+
+
+def _is_written_by(stages: dict[str, Any], path: Path) -> bool:
+    outs = (out for stage in stages.values() for out in stage.get("outs", []))
+    names = [name for out in outs for name in (out if isinstance(out, dict) else [out])]
+    return any(path.is_relative_to(name) for name in names)
 
 
 def _list_outputs_by_file() -> None:

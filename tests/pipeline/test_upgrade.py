@@ -15,7 +15,7 @@ from kgcap.pipeline.config import paths
 from kgcap.pipeline.config.declarations import STAGES_VERSION, stages_template
 from kgcap.pipeline.runner.merging import merge_changes
 from kgcap.storage.files import read_json
-from projects import without_java
+from projects import set_params, without_java
 
 releases = pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 OWN_STAGE = """
@@ -69,6 +69,17 @@ def test_it_runs_with_the_users_edits_and_files(install, old, release):
     assert paths.REPORT.exists() and Path("hooked").exists()
     assert int(Path("count.txt").read_text()) == paths.captions("test").stat().st_size + 4
     assert "# Mine." in paths.STAGES.read_text()
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_a_stage_that_writes_the_captions_still_runs_first(kgcap, old):
+    own = "  scrape:\n    cmd: ./scrape\n    outs: [scraped]\n"
+    paths.STAGES.write_text(paths.STAGES.read_text().replace("\nmetrics:", f"{own}\nmetrics:"))
+    set_params(old, {"data.captions": "scraped/captions.csv", "model.length_penalty": 0.7})
+    kgcap("upgrade")
+    assert YAML().load(paths.STAGES)["stages"]["check"]["deps"] == ["scraped/captions.csv"]
+    params = YAML().load(paths.PARAMS)
+    assert params["evaluate"]["length_penalty"] == 0.7 and "length_penalty" not in params["model"]
 
 
 @pytest.mark.parametrize(
