@@ -13,7 +13,7 @@ from torch import Tensor
 from kgcap.errors import KgcapError, MixedRuns
 from kgcap.storage.files import check_format, replacing
 from kgcap.vision.regions import Regions
-from kgcap.vision.settings import current_settings
+from kgcap.vision.stored_settings import current_settings
 from kgcap.vision.weights import describe, recorded_weights
 
 FORMAT_VERSION = 1

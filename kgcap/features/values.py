@@ -3,7 +3,7 @@
 from typing import Any
 
 from kgcap.storage.digests import digest
-from kgcap.vision.settings import Settings
+from kgcap.vision.stored_settings import Settings
 from kgcap.vision.weights import recorded_weights
 
 # Raise it with any change that moves the values, from decoding a photo to pooling its regions.

@@ -18,7 +18,7 @@ from kgcap.storage.arrays import read_arrays, write_arrays
 from kgcap.storage.digests import arrays_digest, digest
 from kgcap.storage.files import check_format, read_json, replacing, write_json
 from kgcap.text.vocabulary import Vocabulary
-from kgcap.vision.settings import current_settings
+from kgcap.vision.stored_settings import current_settings
 
 FORMAT_VERSION = 3
 _FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")

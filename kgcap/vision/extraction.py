@@ -21,8 +21,8 @@ from kgcap.vision.encoder import ENCODER, Encoder
 from kgcap.vision.grid import grid_boxes
 from kgcap.vision.model_files import ModelFiles
 from kgcap.vision.regions import Detector, Regions
-from kgcap.vision.settings import Settings
 from kgcap.vision.squares import load_batches
+from kgcap.vision.stored_settings import Settings
 from kgcap.vision.weights import ROLES, Weights, check_unchanged, recorded_weights
 
 

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from kgcap.errors import KgcapError
 from kgcap.runtime.model_names import without_revision
-from kgcap.vision.settings import Settings
+from kgcap.vision.stored_settings import Settings
 
 ROLES = ("detector", "encoder")
 

@@ -18,8 +18,8 @@ from kgcap.storage.digests import digest
 from kgcap.storage.files import read_json
 from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.regions import Regions
-from kgcap.vision.settings import Settings
 from kgcap.vision.squares import load_batches
+from kgcap.vision.stored_settings import Settings
 from kgcap.vision.weights import (
     ROLES,
     Weights,
