@@ -106,7 +106,7 @@ def test_training_goes_on_from_its_checkpoint(kgcap, tiny_run, monkeypatch, faul
 
 def test_a_checkpoint_serves_only_the_same_parameters_inputs_and_code(kgcap, monkeypatch):
     def resumes():
-        return "Going on" in kgcap("stage", "train-xe").stderr
+        return "Resuming" in kgcap("stage", "train-xe").stderr
 
     set_params(Path(), {"lambda": 0.3})
     assert not resumes()
