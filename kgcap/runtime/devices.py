@@ -31,6 +31,11 @@ def uses_bfloat16(precision: Literal["auto", "float32", "bfloat16"], device: tor
     return precision == "bfloat16"
 
 
+def can_run_bfloat16(device: torch.device) -> bool:
+    """Without emulating it."""
+    return device.type != "cpu" or uses_bfloat16("auto", device)
+
+
 def mixed_precision(device: torch.device, bfloat16: bool) -> torch.autocast:
     # A CUDA graph cannot capture autocast's cache of converted weights.
     cache = device.type == "cpu"

@@ -10,36 +10,43 @@ import torch
 from kgcap.errors import KgcapError, some
 
 
-def load_pretrained(
-    processor_class: Any,
+def load_processor(
+    processor_class: Any, name: str, source: Path | str, revision: str | None = None
+) -> Any:
+    """Or a tokeniser. `source` is the model's folder or repository. Messages call it `name`."""
+    _quieten_transformers()
+    with loading_model(name):
+        return processor_class.from_pretrained(source, revision=revision, trust_remote_code=False)
+
+
+def load_network(
     model_class: Any,
     name: str,
     source: Path | str,
     revision: str | None = None,
-) -> tuple[Any, Any]:
-    """The model's processor or tokeniser, and the model, on the CPU and ready to infer.
-
-    `source` is its folder or repository. Messages call it `name`.
-    """
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    dtype: torch.dtype = torch.float32,
+) -> Any:
+    """On the CPU, and ready to infer."""
+    _quieten_transformers()
     with loading_model(name):
-        processor = processor_class.from_pretrained(
-            source, revision=revision, trust_remote_code=False
-        )
         model, report = model_class.from_pretrained(
             source,
             revision=revision,
-            dtype=torch.float32,
+            dtype=dtype,
             output_loading_info=True,
             trust_remote_code=False,
         )
     # transformers fills what a checkpoint lacks with random numbers. Poolers go unused here.
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise KgcapError(f"{name} has no weights for {some(missing, 3)}. Use another model.")
-    return processor, model.eval()
+    return model.eval()
+
+
+def _quieten_transformers() -> None:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from kgcap.errors import KgcapError
 from kgcap.vision.model_files import Kind, ModelFiles
 from kgcap.vision.pixel_model import load_hub_model
 from kgcap.vision.regions import pool_boxes
+from kgcap.vision.squares import Square
 
 _SIGLIP = ("siglip", "siglip_vision_model")
 # Models of video or sound, and those whose last tokens are not the photo's patches in order.
@@ -55,7 +56,7 @@ class Encoder:
         patch = network.config.patch_size
         if size % patch:
             raise KgcapError(f"{name} needs an input size that is a multiple of {patch}: {size}.")
-        self.size = size
+        self.square = Square(size)
         self._side = size // patch
         if bfloat16:
             self._model.use_bfloat16()
@@ -66,8 +67,8 @@ class Encoder:
             output = self._model(pixels)
         except (ValueError, TypeError) as error:  # Only a call tells what a model insists on.
             raise KgcapError(
-                f"{self._name} cannot encode a photo of {self.size} pixels a side ({error}). "
-                "Change features.encoder_size, or name another encoder."
+                f"{self._name} cannot encode a photo of {self.square.size} pixels a side "
+                f"({error}). Change features.encoder_size, or name another encoder."
             ) from error
         tokens = output.last_hidden_state.float()
         patches = tokens[:, -(self._side**2) :]  # Register tokens, if any, come before these.

@@ -9,7 +9,6 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from kgcap.errors import KgcapError
 from kgcap.runtime import ranks
 from kgcap.runtime.model_names import Locate, as_given
 from kgcap.runtime.progress import progress_bar
@@ -19,9 +18,10 @@ from kgcap.vision.detectors.detr import DETR, Detr
 from kgcap.vision.detectors.faster_rcnn import FasterRcnn
 from kgcap.vision.encoder import ENCODER, Encoder
 from kgcap.vision.grid import grid_boxes
+from kgcap.vision.image_tokens import VLM, ImageTokens
 from kgcap.vision.model_files import ModelFiles
 from kgcap.vision.regions import Detector, Regions
-from kgcap.vision.squares import load_batches
+from kgcap.vision.squares import Square, load_batches
 from kgcap.vision.stored_settings import Settings
 from kgcap.vision.weights import ROLES, Weights, check_unchanged, recorded_weights
 
@@ -31,7 +31,7 @@ class Extractor:
     """The detector names the objects. The regions are its boxes, unless there is a grid."""
 
     detector: Detector | None
-    encoder: Encoder | None
+    encoder: Encoder | ImageTokens | None
     grid: int | None = None
     """How many cells it has."""
     weights: dict[str, Weights] = field(default_factory=dict)
@@ -47,9 +47,7 @@ class Extractor:
         with ThreadPoolExecutor() as pool:  # Hashing goes on beside the loading.
             digests = {role: pool.submit(own.digest) for role, own in files.items()}
             detector = _build_detector(files.get("detector"), settings, device, bfloat16)
-            encoder = None
-            if isinstance(own := files.get("encoder"), ModelFiles):
-                encoder = Encoder(own, settings["encoder_size"], device, bfloat16)
+            encoder = _build_encoder(files.get("encoder"), settings, device, bfloat16)
         weights = {
             role: Weights(revision=own.revision, digest=digests[role].result())
             for role, own in files.items()
@@ -57,27 +55,29 @@ class Extractor:
         for role, recorded in recorded_weights(settings).items():
             check_unchanged(role, settings[role], recorded, weights[role])
         grid = settings["regions"] if settings["backend"] == "grid" else None
-        return cls(detector, encoder, grid, weights)
+        cells = encoder.count if isinstance(encoder, ImageTokens) else grid
+        return cls(detector, encoder, cells, weights)
 
     @property
     def class_names(self) -> list[str]:
         return self.detector.class_names if self.detector else [""]
 
     @property
-    def sizes(self) -> list[int]:
-        return [part.size for part in (self.detector, self.encoder) if part]
+    def squares(self) -> list[Square]:
+        of_detector = [Square(self.detector.size)] if self.detector else []
+        return of_detector + ([self.encoder.square] if self.encoder else [])
 
     @torch.inference_mode()
-    def __call__(self, pixels: Mapping[int, Tensor]) -> Regions:
-        photos = len(pixels[self.sizes[0]])
+    def __call__(self, pixels: Mapping[Square, Tensor]) -> Regions:
+        photos = len(pixels[self.squares[0]])
         if self.detector:
-            regions = self.detector(pixels[self.detector.size])
+            regions = self.detector(pixels[Square(self.detector.size)])
         else:
             regions = Regions.blank(photos, self.grid or 1)
         if self.grid:
             regions = regions._replace(boxes=grid_boxes(self.grid).expand(photos, -1, -1))
         if self.encoder:
-            features = self.encoder(pixels[self.encoder.size], regions.boxes)
+            features = self.encoder(pixels[self.encoder.square], regions.boxes)
             regions = regions._replace(features=features)
         return Regions(*(part.cpu() for part in regions))
 
@@ -91,7 +91,7 @@ def extract_regions(
     """Yield the photos' regions in order, a batch at a time. Only the first rank gets them."""
 
     def extract(batches: Sequence[Sequence[Path]]) -> Iterator[Regions]:
-        return map(extractor, load_batches(batches, extractor.sizes, digests))
+        return map(extractor, load_batches(batches, extractor.squares, digests))
 
     batches = [paths[start : start + batch_size] for start in range(0, len(paths), batch_size)]
     with progress_bar("regions", len(paths), "photo") as progress:
@@ -106,14 +106,24 @@ def _find(role: str, settings: Settings, locate: Locate) -> ModelFiles | Detectr
         own = settings["detectron2"]
         weights, classes = (own[key] and Path(own[key]) for key in ("weights", "classes"))
         return Detectron2Setup.find(name, weights, classes, locate)
-    recorded = recorded_weights(settings).get(role)
-    if recorded and not recorded["revision"] and not locate(Path(name)).is_dir():
-        raise KgcapError(
-            f"The {role} is read from the folder {name}, which is not here. "
-            "Copy it to that path, or run this from the project that has it."
-        )
-    kind = ENCODER if role == "encoder" else CLASSIFIER if backend == "classifier" else DETR
-    return ModelFiles.find(name, kind, recorded["revision"] if recorded else None, locate)
+    if role == "encoder":
+        kind = VLM if backend == "vlm" else ENCODER
+    else:
+        kind = CLASSIFIER if backend == "classifier" else DETR
+    return ModelFiles.as_recorded(role, name, kind, recorded_weights(settings).get(role), locate)
+
+
+def _build_encoder(
+    files: ModelFiles | Detectron2Setup | None,
+    settings: Settings,
+    device: torch.device,
+    bfloat16: bool,
+) -> Encoder | ImageTokens | None:
+    if not isinstance(files, ModelFiles):
+        return None
+    if settings["backend"] == "vlm":
+        return ImageTokens(files, device, bfloat16)
+    return Encoder(files, settings["encoder_size"], device, bfloat16)
 
 
 def _build_detector(

@@ -13,6 +13,7 @@ from kgcap.runtime.model_names import Locate, as_given, folder_or_repository
 from kgcap.runtime.pretrained import loading_model
 from kgcap.storage.digests import digest, path_digest
 from kgcap.storage.files import read_json
+from kgcap.vision.weights import Weights
 
 # In the order that transformers and timm prefer them.
 _WEIGHTS = (
@@ -21,6 +22,7 @@ _WEIGHTS = (
 )
 _OTHER_WEIGHTS = (".safetensors", ".pth", ".pth.tar", ".bin")  # timm takes these from a folder.
 _PROCESSORS = ("preprocessor_config.json", "processor_config.json")
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
 _BOOKKEEPING = ("transformers_version", "_name_or_path")
 
 
@@ -29,6 +31,8 @@ class Kind(NamedTuple):
     example: str
     has_config: Callable[[Mapping[str, Any]], bool]
     has_processor: bool = True
+    text_files: Sequence[str] = ()
+    """Those of its tokeniser. A model need not have them all."""
 
     def refusal(self, name: str) -> KgcapError:
         return KgcapError(
@@ -46,6 +50,7 @@ class ModelFiles:
     config: dict[str, Any]
     weights: list[Path]
     processor: Path | None
+    text_files: list[Path]
 
     @classmethod
     def find(
@@ -62,21 +67,38 @@ class ModelFiles:
             if not kind.has_config(config):  # Before gigabytes of weights are fetched.
                 raise kind.refusal(name)
             processor = place.first_of(_PROCESSORS) if kind.has_processor else None
-            return cls(name, place.folder, place.revision, config, place.weights(), processor)
+            text = [place.folder / file for file in kind.text_files if place.has(file)]
+            return cls(name, place.folder, place.revision, config, place.weights(), processor, text)
+
+    @classmethod
+    def as_recorded(
+        cls, role: str, name: str, kind: Kind, recorded: Weights | None, locate: Locate = as_given
+    ) -> Self:
+        """At the recorded revision, if there is one. The caller compares the digests."""
+        if recorded and not recorded["revision"] and not locate(Path(name)).is_dir():
+            raise KgcapError(
+                f"The {role} is read from the folder {name}, which is not here. "
+                "Copy it to that path, or run this from the project that has it."
+            )
+        return cls.find(name, kind, recorded["revision"] if recorded else None, locate)
 
     @classmethod
     def of(cls, model: str | Self, kind: Kind) -> Self:
         return cls.find(model, kind) if isinstance(model, str) else model
 
+    def pixel_settings(self) -> dict[str, Any]:
+        processor = read_json(self.processor) if self.processor else {}
+        return processor.get("image_processor", processor)
+
     def digest(self) -> str:
         """Of all in them that decides the model's outputs. Models store it: it must not change."""
-        processor = read_json(self.processor) if self.processor else {}
-        processor = processor.get("image_processor", processor)
+        processor = self.pixel_settings()
         return digest(
             {
                 "weights": [path_digest(file) for file in self.weights],
                 "config": {k: v for k, v in self.config.items() if k not in _BOOKKEEPING},
                 "pixels": [processor.get("image_mean"), processor.get("image_std")],
+                **{file.name: path_digest(file) for file in self.text_files},
             }
         )
 
@@ -99,7 +121,7 @@ class _Place(NamedTuple):
         return self.folder.name if self.repository else None
 
     def weights(self) -> list[Path]:
-        if not self.repository and not any(map(self._has, _WEIGHTS)):
+        if not self.repository and not any(map(self.has, _WEIGHTS)):
             files = sorted(f for f in self.folder.iterdir() if f.name.endswith(_OTHER_WEIGHTS))
             if files:
                 return files
@@ -110,11 +132,11 @@ class _Place(NamedTuple):
         return [self.first_of([shard]) for shard in shards]
 
     def first_of(self, names: Sequence[str]) -> Path:
-        if name := next(filter(self._has, names), None):
+        if name := next(filter(self.has, names), None):
             return self.folder / name
         raise FileNotFoundError(f"Found no {' or '.join(names)}.")
 
-    def _has(self, name: str) -> bool:
+    def has(self, name: str) -> bool:
         """It is downloaded, unless the cache has it or knows that the hub does not."""
         if self.repository and not try_to_load_from_cache(
             self.repository, name, revision=self.revision

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from kgcap.runtime.devices import mixed_precision
-from kgcap.runtime.pretrained import load_pretrained
+from kgcap.runtime.pretrained import load_network, load_processor
 from kgcap.vision.inference import store_in_bfloat16
 from kgcap.vision.model_files import ModelFiles
 
@@ -18,6 +18,7 @@ class PixelModel:
     def __init__(
         self, network: Any, mean: Sequence[float], std: Sequence[float], device: torch.device
     ) -> None:
+        self.device = device
         self.network = network.to(device, memory_format=torch.channels_last)
         self._mean = torch.tensor(mean, device=device).view(3, 1, 1)
         self._std = torch.tensor(std, device=device).view(3, 1, 1)
@@ -28,7 +29,7 @@ class PixelModel:
         store_in_bfloat16(self.network)
 
     def __call__(self, pixels: Tensor) -> Any:
-        scaled = pixels.to(self._mean.device) / 255
+        scaled = pixels.to(self.device) / 255
         with mixed_precision(scaled.device, self._bfloat16):
             return self.network((scaled - self._mean) / self._std)
 
@@ -36,5 +37,6 @@ class PixelModel:
 def load_hub_model(auto_class: Any, files: ModelFiles, device: torch.device) -> PixelModel:
     from transformers import AutoImageProcessor
 
-    processor, network = load_pretrained(AutoImageProcessor, auto_class, files.name, files.folder)
+    processor = load_processor(AutoImageProcessor, files.name, files.folder)
+    network = load_network(auto_class, files.name, files.folder)
     return PixelModel(network, processor.image_mean, processor.image_std, device)

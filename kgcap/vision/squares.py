@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,42 +15,50 @@ from kgcap.errors import KgcapError
 from kgcap.runtime.prefetch import prefetch
 from kgcap.storage.digests import path_digest
 
-Squares = dict[int, np.ndarray]
-"""A photo at each size: uint8 [size, size, 3]."""
+
+class Square(NamedTuple):
+    """How a model wants its photos."""
+
+    size: int
+    filter: Image.Resampling = Image.Resampling.BICUBIC
 
 
-def load_squares(source: Source, sizes: Sequence[int]) -> Squares:
+Squares = dict[Square, np.ndarray]
+"""A photo as each square: uint8 [size, size, 3]."""
+
+
+def load_squares(source: Source, squares: Sequence[Square]) -> Squares:
     """Squashed, never padded, so that no photo depends on the shapes of others in its batch."""
-    photo = load_photo(source, max(sizes))
-    return {s: np.asarray(photo.resize((s, s), Image.Resampling.BICUBIC)) for s in set(sizes)}
+    photo = load_photo(source, max(squares).size)
+    return {s: np.asarray(photo.resize((s.size, s.size), s.filter)) for s in set(squares)}
 
 
-def as_batch(photos: Sequence[Squares]) -> dict[int, Tensor]:
-    """At each size, uint8 [photos, 3, size, size] in channels-last order."""
+def as_batch(photos: Sequence[Squares]) -> dict[Square, Tensor]:
+    """As each square, uint8 [photos, 3, size, size] in channels-last order."""
     return {
-        size: torch.from_numpy(np.stack([photo[size] for photo in photos])).permute(0, 3, 1, 2)
-        for size in photos[0]
+        square: torch.from_numpy(np.stack([photo[square] for photo in photos])).permute(0, 3, 1, 2)
+        for square in photos[0]
     }
 
 
 def load_batches(
     batches: Sequence[Sequence[Path]],
-    sizes: Sequence[int],
+    squares: Sequence[Square],
     digests: Mapping[Path, str] | None = None,
-) -> Iterator[dict[int, Tensor]]:
+) -> Iterator[dict[Square, Tensor]]:
     """Threads decode the next batch while the caller works on this one.
 
     With `digests`, a photo whose bytes do not have its SHA-256 is refused.
     """
 
     def load(photo: Path) -> Squares:
-        squares = load_squares(photo, sizes)
+        loaded = load_squares(photo, squares)
         # After decoding, so that a change at any moment before it is seen.
         if digests is not None and not digests[photo].startswith(path_digest(photo)):
             raise KgcapError(
                 f"{photo} has changed since the `prepare` stage listed it. Run `dvc repro` again."
             )
-        return squares
+        return loaded
 
     ahead = max(map(len, batches), default=0)
     photos = prefetch(load, chain.from_iterable(batches), ahead)

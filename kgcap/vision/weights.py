@@ -35,7 +35,7 @@ def check_unchanged(role: str, name: str, recorded: Weights, found: Weights) -> 
         else "Put the original files back, or run `dvc repro` to train on the new ones."
     )
     raise KgcapError(
-        f"The {role} {name} is not the one that the training features were made with: it had "
+        f"The {role} {name} is not the one that the model or its features were made with: it had "
         f"{describe(recorded)}, and now has {describe(found)}. {advice}"
     )
 

@@ -5,7 +5,7 @@ from PIL import Image
 from kgcap.data.listing import photos_in
 from kgcap.data.pixels import load_photo
 from kgcap.errors import KgcapError
-from kgcap.vision.squares import load_batches, load_squares
+from kgcap.vision.squares import Square, load_batches, load_squares
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,8 @@ from kgcap.vision.squares import load_batches, load_squares
 def test_photos_look_as_in_a_viewer(tmp_path, name, stored, seen):
     stored.save(tmp_path / name)
     for source in (*photos_in(tmp_path), stored):
-        assert load_squares(source, [8])[8] == pytest.approx(np.full((8, 8, 3), seen), abs=2)
+        (pixels,) = load_squares(source, [Square(8)]).values()
+        assert pixels == pytest.approx(np.full((8, 8, 3), seen), abs=2)
     assert photos_in(tmp_path) == [tmp_path / name]
 
 
@@ -45,13 +46,13 @@ def test_an_empty_or_cut_short_photo_is_named(tmp_path, photo_paths, kept):
     content = photo_paths[0].read_bytes()
     (tmp_path / "cut.png").write_bytes(content[: int(kept * len(content))])
     with pytest.raises(KgcapError, match=r"cut\.png cannot be read"):
-        list(load_batches([[tmp_path / "cut.png"]], [32]))
+        list(load_batches([[tmp_path / "cut.png"]], [Square(32)]))
 
 
 def test_batches_keep_the_order(tmp_path):
     paths = [tmp_path / f"{shade}.png" for shade in range(5)]
     for shade, path in enumerate(paths):
         Image.new("L", (9, 5), shade).save(path)
-    batches = list(load_batches([paths[:2], paths[2:4], paths[4:]], [4, 6]))
-    assert [batch[4][:, 0, 0, 0].tolist() for batch in batches] == [[0, 1], [2, 3], [4]]
-    assert batches[0][6].shape == (2, 3, 6, 6)
+    batches = list(load_batches([paths[:2], paths[2:4], paths[4:]], [Square(4), Square(6)]))
+    assert [batch[Square(4)][:, 0, 0, 0].tolist() for batch in batches] == [[0, 1], [2, 3], [4]]
+    assert batches[0][Square(6)].shape == (2, 3, 6, 6)

@@ -10,11 +10,12 @@ import pytest
 import torch
 import transformers
 from PIL import Image
+from tiny_vlm import save_vlm
 
 from kgcap.features.values import EXTRACTION_VERSION
 from kgcap.storage.files import read_json
 from kgcap.vision.extraction import Extractor, extract_regions
-from kgcap.vision.squares import load_squares
+from kgcap.vision.squares import Square, load_squares
 from tiny_hub import SIZES, seeded
 
 DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
@@ -72,7 +73,7 @@ PHOTOS = {
 @pytest.mark.parametrize("name", PHOTOS)
 def test_decoding(tmp_path, name):
     PHOTOS[name](tmp_path / name)
-    pixels = load_squares(tmp_path / name, [64])[64]
+    pixels = load_squares(tmp_path / name, [Square(64)])[Square(64)]
     assert_unmoved(name, summary(pixels - 128.0), 2e-2 if name.endswith("jpg") else 2e-3)
 
 
@@ -99,6 +100,10 @@ def test_siglip(tmp_path):
     seeded(transformers.SiglipVisionModel(config)).save_pretrained(tmp_path)
     transformers.SiglipImageProcessor().save_pretrained(tmp_path)
     assert_regions_unmoved("siglip", tmp_path, backend="grid", encoder=str(tmp_path))
+
+
+def test_image_tokens(tmp_path):
+    assert_regions_unmoved("vlm", tmp_path, backend="vlm", encoder=save_vlm(tmp_path))
 
 
 @pytest.mark.parametrize("kind", ["C4", "FPN"])

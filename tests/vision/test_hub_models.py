@@ -14,7 +14,7 @@ from kgcap.vision.detectors.detr import Detr
 from kgcap.vision.encoder import Encoder
 from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.regions import pool_boxes
-from kgcap.vision.squares import load_batches
+from kgcap.vision.squares import Square, load_batches
 
 CPU = torch.device("cpu")
 DETR, DINO, RESNET = "facebook/detr-resnet-50", "facebook/dinov2-small", "timm/resnet18.a1_in1k"
@@ -57,8 +57,8 @@ def test_detections_are_the_librarys_own(detector, photo_paths):
 
 @torch.no_grad()
 def test_a_region_is_its_mean_patch_then_the_class_token(encoder, photo_paths):
-    (pixels,) = load_batches([photo_paths[:1]], [224])
-    ours = encoder(pixels[224], torch.tensor([[[0.5, 0.0, 1.0, 0.25]]]))[0, 0]
+    (pixels,) = load_batches([photo_paths[:1]], [Square(224)])
+    ours = encoder(pixels[Square(224)], torch.tensor([[[0.5, 0.0, 1.0, 0.25]]]))[0, 0]
     processor = transformers.AutoImageProcessor.from_pretrained(DINO)
     inputs = processor(
         Image.open(photo_paths[0]), do_resize=False, do_center_crop=False, return_tensors="pt"

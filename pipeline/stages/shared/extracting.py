@@ -65,7 +65,7 @@ class Extraction:
             # In one full batch: in bfloat16, a photo alone is rounded differently.
             size = max(len(rows), self._params.features.batch_size)
             batch = [sources[row] for row in islice(cycle(rows), size)]
-            (pixels,) = load_batches([batch], self._extractor.sizes, digests)
+            (pixels,) = load_batches([batch], self._extractor.squares, digests)
             return Regions(
                 *(part[: len(rows)] for part in self._as_stored(self._extractor(pixels)))
             )
