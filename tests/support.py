@@ -23,7 +23,9 @@ FIRST_WORD = len(SPECIALS)
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
-architectures = pytest.mark.parametrize("architecture", BUILT_IN)
+# The pretrained one has tokens of its own, and its laws are in models/test_vlm.py.
+FROM_SCRATCH = [name for name in BUILT_IN if name != "vlm"]
+architectures = pytest.mark.parametrize("architecture", FROM_SCRATCH)
 
 
 def real_data(name):

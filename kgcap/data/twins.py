@@ -5,7 +5,7 @@ photos, and a photo meets only its next few neighbours in each order. So the wor
 bounded, even if thousands of photos have the same hash.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -22,11 +22,20 @@ _AT_ONCE = 1024
 def group_twins(thumbnails: Mapping[str, bytes]) -> list[list[str]]:
     """Every name, in one list with its twins, their twins, and so on."""
     row_of = {pixels: row for row, pixels in enumerate(dict.fromkeys(thumbnails.values()))}
-    labels = _label(np.frombuffer(b"".join(row_of), np.uint8).reshape(-1, LENGTH)).tolist()
+    labels = _label(_stacked(row_of)).tolist()
     groups: dict[int, list[str]] = {}
     for name, pixels in thumbnails.items():
         groups.setdefault(labels[row_of[pixels]], []).append(name)
     return list(groups.values())
+
+
+def perceptual_hashes(thumbnails: Iterable[bytes]) -> np.ndarray:
+    """[photos, bands]. Model folders store these, so they must not change."""
+    return _hashes(_stacked(thumbnails))
+
+
+def _stacked(thumbnails: Iterable[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(thumbnails), np.uint8).reshape(-1, LENGTH)
 
 
 def _label(thumbnails: np.ndarray) -> np.ndarray:
@@ -54,7 +63,7 @@ def _hashes(thumbnails: np.ndarray) -> np.ndarray:
     """
     across = SIDE // 2
     shape = (3 * across**2 + 4, 64 * _BANDS)
-    planes = np.random.default_rng(0).standard_normal(shape, np.float32)
+    planes = np.random.RandomState(0).standard_normal(shape).astype(np.float32)  # A frozen stream.
     hashes = np.empty((len(thumbnails), _BANDS), np.uint64)
     for part in _parts(len(thumbnails)):
         coarse = patches(thumbnails[part], across)

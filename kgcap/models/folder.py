@@ -4,12 +4,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 
+from kgcap.data.seen import SEEN
 from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError
 from kgcap.knowledge.prior import Knowledge
 from kgcap.models.architectures import custom_class
+from kgcap.models.base_model import BaseModel
 from kgcap.models.interface import CaptionModel, Trainable
 from kgcap.models.registry import build_model, find_architecture
 from kgcap.models.with_knowledge import with_knowledge
@@ -38,6 +41,8 @@ class TrainedModel:
     """The epoch that was kept, and its validation scores."""
     decoding: Decoding
     """What it was last scored with."""
+    seen: np.ndarray | None = None
+    """Hashes of the photos that it and its forerunners trained on. Formats 1 and 2 have none."""
 
     def with_knowledge(self) -> Trainable:
         return with_knowledge(self.network, self.knowledge_weight)
@@ -46,6 +51,8 @@ class TrainedModel:
         weights = {
             name: part.cpu().numpy() for name, part in self.network.trainable_state().items()
         }
+        if self.seen is not None:
+            weights[SEEN] = self.seen
         description = {
             "format_version": FORMAT_VERSION,
             "network": {"architecture": self.architecture, **asdict(self.network.config)},
@@ -75,14 +82,18 @@ class TrainedModel:
         weights = read_arrays(folder / "weights.safetensors")
         vocabulary = Vocabulary.load(folder / "vocabulary.json")
         knowledge = Knowledge.load(folder / "knowledge.json")
-        found = _digests(weights, vocabulary, knowledge)
+        found, seen = _digests(weights, vocabulary, knowledge), weights.pop(SEEN, None)
         if foreign := [name for name, own in description["digests"].items() if own != found[name]]:
             raise KgcapError(
                 f"In {folder}, model.json is from another run than {' and '.join(foreign)}. "
                 "Copy the whole folder again."
             )
+        features = current_settings(description["features"])
         network = build_model(
-            find_architecture(architecture, locate), vocabulary, description["network"]
+            find_architecture(architecture, locate),
+            vocabulary,
+            description["network"],
+            base=BaseModel(features, locate),
         )
         try:
             network.load_trainable_state({k: torch.from_numpy(v) for k, v in weights.items()})
@@ -97,9 +108,10 @@ class TrainedModel:
             vocabulary,
             knowledge,
             description["knowledge_weight"],
-            current_settings(description["features"]),
+            features,
             description["validation"],
             Decoding(**description["decoding"]),
+            seen,
         )
 
 

@@ -6,12 +6,14 @@ batch, so that a photo's captions, samples or beams share the work done on its r
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor, nn
 
+from kgcap.models.base_model import BaseModel
 from kgcap.models.batches import Batch
 from kgcap.models.packing import computed, preceding_tokens
 from kgcap.models.tokenizer import Tokenizer, WordTokenizer
@@ -23,11 +25,20 @@ State = Any
 """What a model keeps of each row's tokens so far. Only the model looks inside."""
 
 
+class SearchStyle(NamedTuple):
+    rows_at_once: int = 384
+    """On a CPU."""
+    like_generate: bool = False
+    """As transformers' `generate` does, replace a finished beam at once, and stop when no beam
+    would be among the best if it ended now."""
+
+
 class Searchable(Protocol):
     """All that beam search and sampling need, so that a wrapper can stand in for a model."""
 
     tokenizer: Tokenizer
     max_length: int
+    search: SearchStyle
 
     def encode(self, batch: Batch) -> Memory:
         """Do the work that depends only on the photos."""
@@ -79,11 +90,22 @@ class CaptionModel(nn.Module, ABC):
     Config: ClassVar[type[ModelConfig]] = ModelConfig
     per_token: ClassVar[tuple[str, ...]] = ("step",)
     """The methods that run once for each token, and so are worth compiling."""
+    search = SearchStyle()
 
     def __init__(self, config: ModelConfig, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.config, self.max_length = config, config.max_length
         self.tokenizer: Tokenizer = WordTokenizer(vocabulary)
+
+    @classmethod
+    def build(cls, config: ModelConfig, vocabulary: Vocabulary, base: BaseModel) -> Self:
+        """An architecture that starts from the features' pretrained model overrides this."""
+        return cls(config, vocabulary)
+
+    @classmethod
+    def tokenizer_for(cls, vocabulary: Vocabulary, base: BaseModel) -> Tokenizer:
+        """The length limit is chosen in its tokens, before the model is built."""
+        return WordTokenizer(vocabulary)
 
     @property
     def device(self) -> torch.device:
@@ -125,6 +147,10 @@ class CaptionModel(nn.Module, ABC):
         if unshared := sorted(state.keys() ^ self.trainable_state().keys()):
             raise RuntimeError(f"Only one of the model and the saved state has {unshared}.")
         self.load_state_dict(state, strict=False)
+
+    def untuned(self) -> AbstractContextManager[bool]:
+        """Within it, a pretrained model is as it came. It gives whether this is such a model."""
+        return nullcontext(False)
 
     def region_weights(
         self, memory: Memory, photos: Tensor, before: State, after: State

@@ -11,6 +11,7 @@ from typing import Any
 
 from kgcap.errors import KgcapError, some
 from kgcap.models.architectures import BUILT_IN, custom_class
+from kgcap.models.base_model import BaseModel
 from kgcap.models.interface import CaptionModel
 from kgcap.runtime.model_names import Locate, as_given
 from kgcap.storage.digests import digest
@@ -42,6 +43,7 @@ def build_model(
     vocabulary: Vocabulary,
     settings: Mapping[str, Any],
     options: Mapping[str, Any] | None = None,
+    base: BaseModel | None = None,
 ) -> CaptionModel:
     """The architecture takes those `settings` that its config has, and must know all `options`."""
     known = [field.name for field in fields(architecture.Config)]
@@ -56,7 +58,7 @@ def build_model(
         config = architecture.Config(**values)
     except (TypeError, ValueError) as error:
         raise KgcapError(f"{architecture.__name__} cannot be built: {error}") from error
-    return architecture(config, vocabulary)
+    return architecture.build(config, vocabulary, base or BaseModel({}))
 
 
 def _import_file(file: Path) -> ModuleType:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from torch import Tensor
@@ -18,13 +19,17 @@ class Tokenizer(ABC):
     end: int
     unknown: int
     """It is read, but never learned as an answer. A tokenizer that needs none sets it to `pad`."""
+    unit: Literal["word", "char", "token"] = "token"
 
     @abstractmethod
     def __len__(self) -> int: ...
 
     @abstractmethod
     def encode(self, words: Corpus) -> Corpus:
-        """The same captions in this tokenizer's ids, each closed by its end token."""
+        """The same captions in this tokenizer's ids, each closed by its end token.
+
+        `words.as_written()` has their case and punctuation.
+        """
 
     @abstractmethod
     def text(self, ids: Iterable[int]) -> str:
@@ -38,9 +43,9 @@ class Tokenizer(ABC):
     def token_of(self, word: str) -> int | None:
         """The token that knowledge raises to get this word said, if there is one."""
 
-    def token_text(self, token: int) -> str:
-        """How an explanation shows it."""
-        return self.text([token])
+    def starts_word(self, token: int) -> bool:
+        """An explanation shows any other token as part of the word before it."""
+        return True
 
 
 class WordTokenizer(Tokenizer):
@@ -49,7 +54,7 @@ class WordTokenizer(Tokenizer):
     pad, start, end, unknown = PAD, START, END, UNK
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+        self._vocabulary, self.unit = vocabulary, vocabulary.unit
 
     def __len__(self) -> int:
         return len(self._vocabulary)

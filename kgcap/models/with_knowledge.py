@@ -18,6 +18,7 @@ class _WithKnowledge:
     def __init__(self, model: Trainable, weight: float) -> None:
         self._model, self._weight = model, weight
         self.tokenizer, self.max_length = model.tokenizer, model.max_length
+        self.search = model.search
 
     def encode(self, batch: Batch) -> Memory:
         return self._model.encode(batch), self._weight * batch.prior

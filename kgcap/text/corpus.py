@@ -1,7 +1,8 @@
 """A split's captions as token ids."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
@@ -26,20 +27,28 @@ class Corpus:
     """[captions + 1], into `ids`."""
     photo_starts: np.ndarray
     """[photos + 1], into `caption_starts`."""
+    text: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint8))
+    """The captions as they were written, a line each, in UTF-8."""
 
     @classmethod
-    def encode(cls, photos: Sequence[Sequence[Sequence[str]]], vocabulary: Vocabulary) -> Self:
+    def encode(
+        cls,
+        photos: Sequence[Sequence[Sequence[str]]],
+        vocabulary: Vocabulary,
+        lines: Sequence[str] = (),
+    ) -> Self:
         """Encode each photo's tokenised captions."""
-        known = dict(vocabulary.ids)
+        id_of = cache(vocabulary.id_of)
         ids: list[int] = []
         caption_starts, photo_starts = [0], [0]
         for captions in photos:
             for caption in captions:
-                ids += [known.setdefault(word, len(known)) for word in caption]
+                ids += map(id_of, caption)
                 ids.append(END)
                 caption_starts.append(len(ids))
             photo_starts.append(len(caption_starts) - 1)
-        return cls(np.array(ids, np.int32), np.array(caption_starts), np.array(photo_starts))
+        text = np.frombuffer("\n".join(lines).encode(), np.uint8)
+        return cls(np.array(ids, np.int32), np.array(caption_starts), np.array(photo_starts), text)
 
     def __len__(self) -> int:
         return len(self.photo_starts) - 1
@@ -51,6 +60,9 @@ class Corpus:
     def sentences(self) -> Iterator[list[int]]:
         """Every caption, with its end token."""
         return (self.ids[start:end].tolist() for start, end in pairwise(self.caption_starts))
+
+    def as_written(self) -> list[str]:
+        return self.text.tobytes().decode().split("\n")
 
     def padded(self, photos: Sequence[int], pad: int = PAD) -> np.ndarray:
         """[photos, most captions, longest caption]"""

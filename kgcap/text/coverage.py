@@ -1,4 +1,4 @@
-"""Choosing from the training captions which words to know, and how long a caption may be."""
+"""Choosing from the training captions which words to know, and how long to write and to train."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,11 +7,11 @@ from itertools import chain
 import numpy as np
 
 from kgcap.text.corpus import Corpus
-from kgcap.text.vocabulary import Unit, Vocabulary
+from kgcap.text.vocabulary import Vocabulary
 
 # On Flickr8k these give the values that did best on its validation split: 5, and 20 words.
 _HIGHEST_MIN_COUNT, _MOST_UNKNOWN, _WHOLE_CAPTIONS = 5, 0.04, 0.975
-_SHORTEST_LIMIT = {"word": 20, "char": 32}
+_SHORTEST_LIMIT = {"word": 20, "char": 32, "token": 32}
 _LONGEST_LIMIT = 256  # The memory that SCST's reward takes grows with its square.
 
 
@@ -23,10 +23,15 @@ def choose_min_count(captions: Iterable[Sequence[str]], vocabulary_size: int) ->
     return max((least for least in choices if kept[kept >= least].sum() >= enough), default=1)
 
 
-def choose_max_length(corpus: Corpus, unit: Unit) -> int:
+def choose_max_length(corpus: Corpus, unit: str) -> int:
     """Room for nearly every caption with its end token. The longest one never decides."""
     usual = np.quantile(np.diff(corpus.caption_starts), _WHOLE_CAPTIONS, method="lower")
     return int(np.clip(usual, _SHORTEST_LIMIT[unit], _LONGEST_LIMIT))
+
+
+def choose_epochs(captions: int) -> int:
+    """For tuning a pretrained model, which soon learns a few captions by heart."""
+    return 3 if captions < 1000 else 2 if captions < 15_000 else 1
 
 
 def unknown_share(corpus: Corpus, vocabulary: Vocabulary) -> float:

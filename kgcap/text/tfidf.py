@@ -13,9 +13,11 @@ def word_weights(corpus: Corpus, vocabulary_size: int) -> np.ndarray:
 
     A weight that belongs to the word, not to one sentence, cannot leak the words yet to come.
     """
-    columns = max(vocabulary_size, int(corpus.ids.max()) + 1)
+    ids, is_unknown = corpus.ids.copy(), corpus.ids >= vocabulary_size
+    unknown, places = np.unique(ids[is_unknown], return_inverse=True)
+    ids[is_unknown], columns = vocabulary_size + places, vocabulary_size + len(unknown)
     counts = csr_matrix(
-        (np.ones(len(corpus.ids)), corpus.ids, corpus.caption_starts),
+        (np.ones(len(ids)), ids, corpus.caption_starts),
         shape=(len(corpus.caption_starts) - 1, columns),
     )[:, len(SPECIALS) :]
     counts.sum_duplicates()

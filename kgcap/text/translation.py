@@ -19,7 +19,7 @@ from transformers import (
 from kgcap.decoding.settings import check_beam_size
 from kgcap.errors import KgcapError
 from kgcap.runtime.model_names import Locate, as_given, folder_or_repository
-from kgcap.runtime.pretrained import load_pretrained, loading_model
+from kgcap.runtime.pretrained import load_network, load_processor, loading_model
 from kgcap.runtime.progress import progress_bar
 
 
@@ -88,4 +88,5 @@ def _load(name: str, locate: Locate) -> tuple[Any, Any]:
             f"{name} is a {config.model_type} model, which does not translate. "
             "Name a text-to-text model, such as Helsinki-NLP/opus-mt-en-zh."
         )
-    return load_pretrained(AutoTokenizer, AutoModelForSeq2SeqLM, name, source, revision)
+    tokenizer = load_processor(AutoTokenizer, name, source, revision)
+    return tokenizer, load_network(AutoModelForSeq2SeqLM, name, source, revision)

@@ -1,5 +1,6 @@
 """The words that a model knows, and their ids."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, takewhile
@@ -35,6 +36,12 @@ class Vocabulary:
     def origin(self) -> dict[str, str]:
         """The stamp of every file that holds its ids."""
         return {"vocabulary": digest([self.language, self.unit, self.words])}
+
+    def id_of(self, word: str) -> int:
+        """An unknown word's is a hash past the vocabulary, so that scores can still match it."""
+        if (known := self.ids.get(word)) is not None:
+            return known
+        return len(self) + zlib.crc32(word.encode(errors="replace")) % (2**31 - len(self))
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         return [self.tokens[index] for index in before_end(ids)]

@@ -44,7 +44,12 @@ class Training:
         checkpoint: Path,
     ) -> None:
         self._phase, self._schedule, self._checkpoint = phase, schedule, checkpoint
-        settings = (schedule.learning_rate, speedups, schedule.optimizer)
+        settings = (
+            schedule.learning_rate,
+            speedups,
+            schedule.optimizer,
+            schedule.max_gradient_norm,
+        )
         self._updater = Updater(model, phase.objective, *settings)
         resumes = checkpoint.exists()
         self._progress = load_checkpoint(checkpoint, self._updater) if resumes else Progress()
@@ -81,11 +86,13 @@ class Training:
     def _finish_epoch(self, epoch: int, examples: Examples) -> Figures:
         updater, schedule, progress = self._updater, self._schedule, self._progress
         updater.model.train(self._phase.has_dropout)
-        updater.set_learning_rate(schedule.rate(epoch))
         order = examples.order(schedule.batch_size, schedule.seed, epoch)
         with progress_bar(f"{self._phase.title} epoch {epoch}", len(order), "batch") as bar:
             bar.update(progress.updates)
             for batch in examples.batches(order[progress.updates :]):
+                updater.set_learning_rate(
+                    schedule.rate(epoch, (progress.updates + 0.5) / len(order))
+                )
                 figures = updater(batch)
                 progress.totals = {k: progress.totals.get(k, 0) + v for k, v in figures.items()}
                 progress.updates += 1
@@ -117,7 +124,7 @@ class Training:
 
     def _check_weights(self) -> None:
         """A bad gradient shows in the loss only at the next update."""
-        if not all(map(torch.all, map(torch.isfinite, self._updater.model.parameters()))):
+        if not all(map(torch.all, map(torch.isfinite, self._updater.trained))):
             raise self._diverged("the weights became NaN")
 
     def _diverged(self, sign: str) -> KgcapError:

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from kgcap.training.checkpoint import Figures
 from kgcap.training.updates import Optimizer
+
+_WARM_UP = 0.05
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,14 @@ class Schedule:
     """Epochs without a better `monitor`, after which training stops."""
     averaging: float = 0.0
     """The epochs that a moving average of the weights spans, if that is what is validated."""
+    schedule: Literal["steps", "linear"] = "steps"
+    max_gradient_norm: float | None = None
 
-    def rate(self, epoch: int) -> float:
+    def rate(self, epoch: int, within: float = 0.5) -> float:
+        """`within` is the share of the epoch that is done, halfway through the update."""
+        if self.schedule == "linear":
+            done = (epoch - 1 + within) / self.epochs
+            return self.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
         return self.learning_rate * self.decay ** ((epoch - 1) // self.decay_every)
 
     def best_epoch(self, history: Sequence[Figures]) -> int:

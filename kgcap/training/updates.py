@@ -45,12 +45,14 @@ class Updater:
         learning_rate: float,
         speedups: Speedups,
         optimizer: Optimizer = "adam",
+        max_gradient_norm: float | None = None,
     ) -> None:
         self.model, self.device, graphs = model, model.device, speedups.cuda_graphs
         # A graph would keep a float for ever, where a schedule can overwrite a tensor.
         rate = torch.tensor(learning_rate, device=self.device) if graphs else learning_rate
-        trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        self._optimizer = _OPTIMIZERS[optimizer](trained, rate, capturable=graphs)
+        self.trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        self._optimizer = _OPTIMIZERS[optimizer](self.trained, rate, capturable=graphs)
+        self._max_gradient_norm = max_gradient_norm
         if speedups.compile:
             compile_steps(model)
         self._bfloat16 = speedups.bfloat16
@@ -84,6 +86,8 @@ class Updater:
         with mixed_precision(self.device, self._bfloat16):
             figures = self._figures(TrainingBatch(Batch(*photos), captions, references))
         figures["loss"].backward()
+        if self._max_gradient_norm:
+            nn.utils.clip_grad_norm_(self.trained, self._max_gradient_norm, foreach=True)
         self._optimizer.step()
         return {name: value.detach() for name, value in figures.items()}
 

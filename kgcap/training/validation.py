@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
-from kgcap.decoding.beam import caption_all
+from kgcap.decoding.beam import search_all
 from kgcap.decoding.settings import Decoding
 from kgcap.metrics.overlap import bleu, cider
 from kgcap.models.interface import Searchable
@@ -15,10 +16,12 @@ from kgcap.training.examples import Examples
 
 
 def validation_scores(model: Searchable, examples: Examples, decoding: Decoding) -> Figures:
-    captions, corpus = caption_all(model, examples.photos, decoding), examples.references
+    found, corpus = search_all(model, examples.photos, decoding), examples.references
 
     def score() -> Figures:
-        words = model.tokenizer.word_ids(torch.tensor(captions)).tolist()
+        ids = [torch.tensor(best.ids) for (best,) in found]
+        captions = pad_sequence(ids, batch_first=True, padding_value=model.tokenizer.pad)
+        words = model.tokenizer.word_ids(captions).tolist()
         candidates = [_as_text(ids) for ids in words]
         references = [[_as_text(ids) for ids in corpus.captions(p)] for p in range(len(corpus))]
         bleu_4 = bleu(candidates, references)[3]

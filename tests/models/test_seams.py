@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from kgcap.decoding.beam import caption_all
+from kgcap.decoding.beam import search_all
 from kgcap.decoding.settings import Decoding
 from kgcap.knowledge.prior import Knowledge, RelatedWord
 from kgcap.models.batches import BatchBuilder
@@ -95,8 +95,8 @@ def trained(tmp_path_factory):
 
 def test_it_writes_its_own_sentences_and_is_scored_on_words(trained):
     model, examples, _ = trained
-    captions = caption_all(model, examples.photos, Decoding(3))
-    assert list(map(model.tokenizer.text, captions)) == SENTENCES
+    found = search_all(model, examples.photos, Decoding(3))
+    assert [model.tokenizer.text(best.ids) for (best,) in found] == SENTENCES
     scores = validation_scores(model, examples, Decoding(3))
     assert scores == pytest.approx({"Bleu_4": 1, "CIDEr": 10})
 
@@ -116,7 +116,7 @@ def test_knowledge_raises_the_token_that_starts_a_word(trained):
     memory = guided.encode(batch._replace(features=batch.features.float()))
     start = torch.tensor([model.tokenizer.start])
     logits, _ = guided.step(memory, photo, guided.start(memory, photo), start)
-    assert model.tokenizer.token_text(logits.argmax()) == "b"
+    assert model.tokenizer.text([logits.argmax()]) == "b"
 
 
 def test_a_checkpoint_holds_no_frozen_weight(trained):

@@ -8,8 +8,9 @@ from pathlib import Path
 import torch
 from torch.testing import assert_close
 
-from kgcap.decoding import beam, sampling
+from kgcap.decoding import sampling
 from kgcap.decoding.settings import Decoding
+from kgcap.models.interface import CaptionModel, SearchStyle
 from kgcap.runtime import ranks
 from kgcap.training.reward import CiderReward
 from kgcap.training.scst import scst_objective
@@ -37,7 +38,7 @@ def trained(phase):
 
 def results(patch):
     patch(sampling, "_draw", lambda logits: logits.topk(2).indices[:, 1])
-    patch(beam, "_ROWS_AT_ONCE", {"cpu": 3})
+    patch(CaptionModel, "search", SearchStyle(rows_at_once=3))
     return trained("xe"), trained("scst")
 
 

@@ -11,7 +11,9 @@ def test_the_vocabulary_keeps_the_commonest_words():
 def test_unknown_words_keep_ids_of_their_own(tmp_path):
     photos = [[["a", "yak"], ["gnu"]], [["yak", "a", "a"]]]
     Corpus.encode(photos, Vocabulary(["a"])).save(tmp_path / "ids", {})
+    a, yak, gnu = map(Vocabulary(["a"]).id_of, ["a", "yak", "gnu"])
+    assert yak != gnu and min(yak, gnu) > a
     assert Corpus.load(tmp_path / "ids", {}).padded([1, 0]).tolist() == [
-        [[5, 4, 4, END], [PAD] * 4],
-        [[4, 5, END, PAD], [6, END, PAD, PAD]],
+        [[yak, a, a, END], [PAD] * 4],
+        [[a, yak, END, PAD], [gnu, END, PAD, PAD]],
     ]

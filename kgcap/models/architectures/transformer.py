@@ -1,6 +1,8 @@
 """A Transformer decoder (Vaswani et al., 2017) over the regions, with layer norms first."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -47,7 +49,8 @@ class Transformer(WordModel):
     def encode(self, batch: Batch) -> Memory:
         features, is_region = self.regions(batch)
         v = self.dropout(self.project_regions(features).relu())
-        return is_region, *(layer.regions.keys_and_values(v) for layer in self.layers)
+        layers = cast(Iterable[_Layer], self.layers)
+        return is_region, *(layer.regions.keys_and_values(v) for layer in layers)
 
     def start(self, memory: Memory, photos: Tensor) -> State:
         return tuple(part.new_zeros(len(photos), 0, part.shape[-1]) for part in memory[1:])
