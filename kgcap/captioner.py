@@ -18,7 +18,7 @@ from kgcap.decoding.explanation import Explanation
 from kgcap.decoding.settings import MAX_BEAM_SIZE
 from kgcap.errors import KgcapError, some
 from kgcap.models.folder import TrainedModel
-from kgcap.runtime.devices import pick_device, uses_bfloat16
+from kgcap.runtime.devices import can_run_bfloat16, pick_device
 from kgcap.runtime.prefetch import prefetch
 from kgcap.runtime.progress import progress_bar
 from kgcap.vision.extraction import Extractor
@@ -54,11 +54,18 @@ class Captioner:
 
     @classmethod
     def load(
-        cls, folder: str | PathLike[str], trust_detector: bool = False, trust_code: bool = False
+        cls,
+        folder: str | PathLike[str],
+        trust_detector: bool = False,
+        trust_code: bool = False,
+        rerank: bool = True,
     ) -> Self:
-        """Load a model folder, with the detector and the encoder that it names."""
+        """Load a model folder, with the detector, the encoder and the reranker that it names."""
         device = pick_device()
         model = TrainedModel.load(Path(folder), device, trust_code)
+        if not rerank:
+            plain = replace(model.decoding, reranker=None, reranker_files=None)
+            model = replace(model, decoding=plain)
         settings = dict(model.features)
         if imported := settings.get("imported"):
             raise KgcapError(
@@ -70,8 +77,8 @@ class Captioner:
                 f"The detector of {folder} is read from {' and '.join(files)}, and such files can "
                 "run code. If they are yours, give --trust-detector, or trust_detector=True."
             )
-        if device.type == "cpu" and not uses_bfloat16("auto", device):
-            settings["precision"] = "float32"  # This CPU would have to emulate bfloat16.
+        if not can_run_bfloat16(device):
+            settings["precision"] = "float32"
         return cls(model, Extractor.from_settings(settings, device))
 
     def caption(
@@ -98,7 +105,7 @@ class Captioner:
         if not 1 <= n_best <= MAX_BEAM_SIZE:
             raise KgcapError(f"Cannot give the {n_best} best. Ask for 1 to {MAX_BEAM_SIZE}.")
         decoding = replace(model.decoding, beam_size=beam_size)
-        size = min(_PHOTOS_AT_ONCE[device.type], photos_at_once(decoding, device))
+        size = min(_PHOTOS_AT_ONCE[device.type], photos_at_once(model.network, decoding, device))
         if n_best > beam_size:
             raise KgcapError(
                 f"A beam of {beam_size} cannot give the {n_best} best. "
@@ -112,9 +119,10 @@ class Captioner:
         with progress_bar("captioning", len(sources), "photo") as progress:
             while batch := list(islice(loaded, size)):
                 decoded = []
-                if readable := [squares for _, squares in batch if isinstance(squares, dict)]:
-                    regions = self._extractor(as_batch(readable))
-                    decoded = list(self._search(regions, decoding, n_best, weight, explain))
+                if readable := [pair for pair in batch if isinstance(pair[1], dict)]:
+                    good, pixels = zip(*readable, strict=True)
+                    regions = self._extractor(as_batch(pixels))
+                    decoded = list(self._search(good, regions, decoding, n_best, weight, explain))
                 for source, squares in batch:
                     if isinstance(squares, dict):
                         yield Result(source, *decoded.pop(0))
@@ -124,7 +132,7 @@ class Captioner:
 
     def _load(self, source: Source) -> Squares | KgcapError:
         try:
-            return load_squares(source, self._extractor.sizes)
+            return load_squares(source, self._extractor.squares)
         except KgcapError as error:
             return error
 
@@ -143,7 +151,7 @@ def _expanded(photos: Photos) -> Iterator[Source]:
 
 def _detectron2_files(settings: Mapping[str, Any]) -> list[str]:
     """Its checkpoints are pickles, and its configs may name one, or hold Python."""
-    if settings["backend"] in ("detr", "grid", "classifier"):
+    if settings["backend"] in ("detr", "grid", "classifier", "vlm"):
         return []
     config = settings["detector"]
     is_in_zoo = not Path(config).exists() and ".." not in config and not Path(config).is_absolute()

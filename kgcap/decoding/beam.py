@@ -1,6 +1,8 @@
 """Beam search, batched over photos."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,14 +13,16 @@ from kgcap.models.interface import Searchable
 from kgcap.models.split_reader import SplitReader
 from kgcap.runtime import ranks
 from kgcap.runtime.devices import shapes_may_vary
+from kgcap.runtime.heap import release_gaps
 from kgcap.runtime.progress import progress_bar
+from kgcap.text.repeats import repeated_pairs
 
-_ROWS_AT_ONCE = {"cpu": 384, "cuda": 3072}
+_TIMES_A_CPUS_ROWS = {"cpu": 1, "cuda": 8}
 
 
-def photos_at_once(decoding: Decoding, device: torch.device) -> int:
+def photos_at_once(model: Searchable, decoding: Decoding, device: torch.device) -> int:
     """How many to search together, so that a wide beam takes no more memory than a narrow one."""
-    return max(1, _ROWS_AT_ONCE[device.type] // decoding.beam_size)
+    return max(1, model.search.rows_at_once * _TIMES_A_CPUS_ROWS[device.type] // decoding.beam_size)
 
 
 def beam_search(model: Searchable, batch: Batch, decoding: Decoding) -> Tensor:
@@ -28,16 +32,19 @@ def beam_search(model: Searchable, batch: Batch, decoding: Decoding) -> Tensor:
 
 @torch.no_grad()
 def n_best(model: Searchable, batch: Batch, decoding: Decoding, n: int) -> tuple[Tensor, Tensor]:
-    """Captions [photos, n, max_length], the finished first, and their log probabilities."""
+    """Captions [photos, n, max_length], the finished first, and their scores."""
     pad, start, end = model.tokenizer.pad, model.tokenizer.start, model.tokenizer.end
     memory, count, device = model.encode(batch), len(batch.prior), batch.prior.device
-    best = torch.full((count, n, model.max_length), pad, device=device)
-    best_scores = batch.prior.new_full((count, n), -torch.inf)
+    size, like_generate = decoding.beam_size, model.search.like_generate
+    places = max(n, size) if like_generate else n
+    spares = size if like_generate and size > 1 else 0  # A beam of 1 is greedy.
+    best = torch.full((count, places, model.max_length), pad, device=device)
+    best_scores = batch.prior.new_full((count, places), -torch.inf)
 
     def keep_best(beams: Tensor, scores: Tensor, rank: Callable[[Tensor, Tensor], Tensor]) -> None:
         beams = torch.cat([best[photos], beams], 1)
         scores = torch.cat([best_scores[photos], scores], 1)
-        kept = rank(beams, scores).argsort(dim=1, descending=True, stable=True)[:, :n]
+        kept = rank(beams, scores).argsort(dim=1, descending=True, stable=True)[:, :places]
         best[photos] = beams.take_along_dim(kept[..., None], 1)
         best_scores[photos] = scores.gather(1, kept)
 
@@ -50,24 +57,34 @@ def n_best(model: Searchable, batch: Batch, decoding: Decoding, n: int) -> tuple
     for position in range(model.max_length):
         width = scores.shape[1]
         logits, state = model.step(memory, photos.repeat_interleave(width), state, tokens.flatten())
-        totals = (scores[..., None] + logits.log_softmax(1).unflatten(0, (-1, width))).flatten(1)
+        totals = scores[..., None] + logits.log_softmax(1).unflatten(0, (-1, width))
+        if decoding.repeat_penalty and position > 1:
+            totals = _discourage_repeats(totals, beams[..., :position], decoding.repeat_penalty)
+        totals = totals.flatten(1)
         if position == 0:  # To an unsure model, the empty caption is likelier than any other.
             totals[:, end] = -torch.inf
-        scores, choices = totals.topk(min(decoding.beam_size, totals.shape[1]))
+        scores, choices = totals.topk(min(size + spares, totals.shape[1]))
         parents, tokens = choices // logits.shape[1], choices % logits.shape[1]
         beams = beams.take_along_dim(parents[..., None], 1)
         beams[..., position] = tokens
 
-        keep_best(beams, scores.masked_fill(tokens != end, -torch.inf), rank=merit)
+        finished = scores.masked_fill(tokens != end, -torch.inf)
+        keep_best(beams[:, :size], finished[:, :size], rank=merit)
         scores = scores.masked_fill(tokens == end, -torch.inf)
+        if spares:
+            scores, kept = scores.topk(min(size, scores.shape[1]))
+            parents, tokens = parents.gather(1, kept), tokens.gather(1, kept)
+            beams = beams.take_along_dim(kept[..., None], 1)
 
         rows = torch.arange(len(photos), device=device)[:, None] * width + parents
+        # Scores only fall, so a beam can do no better than keep its score to the length limit.
+        length = position + 1 if like_generate else model.max_length
+        hope = scores.amax(1) / length**decoding.length_penalty
+        going = hope > merit(best[photos, -1], best_scores[photos, -1])
+        scores = scores.masked_fill(~going[:, None], -torch.inf)
         if shapes_may_vary(photos):
-            # Scores only fall, so a beam can do no better than keep its score to the length limit.
-            hope = scores.amax(1) / model.max_length**decoding.length_penalty
-            going = hope > merit(best[photos, -1], best_scores[photos, -1])
             if not going.any():
-                return best, best_scores
+                return best[:, :n], best_scores[:, :n]
             photos, beams, scores, tokens, rows = (
                 part[going] for part in (photos, beams, scores, tokens, rows)
             )
@@ -75,19 +92,54 @@ def n_best(model: Searchable, batch: Batch, decoding: Decoding, n: int) -> tuple
 
     # Unfinished beams take only the empty places.
     keep_best(beams, scores, rank=lambda _, scores: scores.isfinite())
-    return best, best_scores
+    return best[:, :n], best_scores[:, :n]
 
 
-def caption_all(model: Searchable, split: SplitReader, decoding: Decoding) -> list[list[int]]:
-    """The token ids of every photo's caption, on the first rank."""
-    photos, size = range(len(split)), photos_at_once(decoding, split.device)
+def _discourage_repeats(totals: Tensor, said: Tensor, penalty: float) -> Tensor:
+    """Lower each token that has followed the last one before. `said` is [photos, beams, length]."""
+    would_repeat = said[..., :-1] == said[..., -1:]
+    lowered = totals.gather(2, said[..., 1:]) - penalty * would_repeat
+    return totals.scatter_reduce(2, said[..., 1:], lowered, "amin")
 
-    def decode(batches: Sequence[range]) -> Iterator[list[list[int]]]:
-        return (beam_search(model, batch, decoding).tolist() for batch in split.batches(batches))
 
-    captions = []
+class Hypothesis(NamedTuple):
+    ids: list[int]
+    """With the end token, unless it was cut off."""
+    score: float
+    """Its log probability, minus the penalties for repeats."""
+
+    def log_probability(self, decoding: Decoding) -> float:
+        return self.score + decoding.repeat_penalty * repeated_pairs(self.ids)
+
+
+def hypotheses(
+    model: Searchable, batch: Batch, decoding: Decoding, n: int
+) -> list[list[Hypothesis]]:
+    """`n_best` as lists, without padding and empty places."""
+    pad, (captions, scores) = model.tokenizer.pad, n_best(model, batch, decoding, n)
+    return [
+        [
+            Hypothesis([token for token in ids if token != pad], score)
+            for ids, score in zip(*own, strict=True)
+            if score != -math.inf
+        ]
+        for own in zip(captions.tolist(), scores.tolist(), strict=True)
+    ]
+
+
+def search_all(
+    model: Searchable, split: SplitReader, decoding: Decoding, n: int = 1
+) -> list[list[Hypothesis]]:
+    """Every photo's `n` best captions, on the first rank."""
+    photos, size = range(len(split)), photos_at_once(model, decoding, split.device)
+
+    def decode(batches: Sequence[range]) -> Iterator[list[list[Hypothesis]]]:
+        return (hypotheses(model, batch, decoding, n) for batch in split.batches(batches))
+
+    found = []
     with progress_bar("decoding", len(photos), "photo") as progress:
         for batch in ranks.map_in_turns(decode, [photos[s : s + size] for s in photos[::size]]):
-            captions += batch
+            found += batch
             progress.update(len(batch))
-    return captions
+            release_gaps()
+    return found

@@ -1,18 +1,20 @@
 """From photos' regions to their best captions as text, with explanations."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 
-from kgcap.decoding.beam import n_best
+from kgcap.data.pixels import Source
+from kgcap.decoding.beam import hypotheses
 from kgcap.decoding.explanation import Explanation, explain_words
+from kgcap.decoding.reranking import Reranker
 from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError, some
 from kgcap.models.batches import Batch, BatchBuilder
 from kgcap.models.folder import TrainedModel
+from kgcap.runtime.model_names import Locate, as_given
 from kgcap.vision.regions import Regions
 
 
@@ -29,7 +31,9 @@ class Decoded(NamedTuple):
 
 
 class CandidateSearch:
-    def __init__(self, model: TrainedModel, class_names: Sequence[str]) -> None:
+    def __init__(
+        self, model: TrainedModel, class_names: Sequence[str], locate: Locate = as_given
+    ) -> None:
         if other := sorted(set(class_names) ^ model.knowledge.words.keys()):
             raise KgcapError(
                 f"{model.features['detector']} is not the detector that the model was trained "
@@ -37,10 +41,17 @@ class CandidateSearch:
             )
         self._model, self._class_names = model, class_names
         self._build = BatchBuilder(model.knowledge, model.network.tokenizer)
+        self._reranker = Reranker(model.decoding, model.network.device, locate)
 
     @torch.no_grad()
     def __call__(
-        self, regions: Regions, decoding: Decoding, n: int, knowledge_weight: float, explain: bool
+        self,
+        photos: Sequence[Source],
+        regions: Regions,
+        decoding: Decoding,
+        n: int,
+        knowledge_weight: float,
+        explain: bool,
     ) -> Iterator[Decoded]:
         model = replace(self._model, knowledge_weight=knowledge_weight)
         objects = [
@@ -48,19 +59,18 @@ class CandidateSearch:
             for classes, scores in zip(regions.classes, regions.scores.tolist(), strict=True)
         ]
         batch = self._build(regions.features, objects).to(model.network.device)
-        found = (part.tolist() for part in n_best(model.with_knowledge(), batch, decoding, n))
-        for photo, (captions, scores) in enumerate(zip(*found, strict=True)):
+        tokenizer = model.network.tokenizer
+        found = hypotheses(model.with_knowledge(), batch, decoding, max(n, decoding.candidates))
+        for photo, own in enumerate(self._reranker(photos, found, tokenizer)):
             candidates = [
-                Candidate(model.network.tokenizer.text(ids), score)
-                for ids, score in zip(captions, scores, strict=True)
-                if score != -math.inf
+                Candidate(tokenizer.text(h.ids), h.log_probability(decoding)) for h in own[:n]
             ]
             explanation = None
             if explain:
                 alone = Batch(*(part[photo, None] for part in batch))
                 explanation = Explanation(
                     candidates[0].caption,
-                    list(explain_words(model, alone, objects[photo], captions[0])),
+                    list(explain_words(model, alone, objects[photo], own[0].ids)),
                     objects[photo],
                     regions.boxes[photo].tolist(),
                     knowledge_weight,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kgcap.errors import KgcapError
+from kgcap.vision.weights import Weights
 
 MAX_BEAM_SIZE = 256  # Time and memory grow with it, and captions stop improving long before.
 
@@ -12,9 +13,25 @@ class Decoding:
     beam_size: int
     length_penalty: float = 0.0
     """Captions are ranked by their log probability over their length to this power."""
+    repeat_penalty: float = 0.0
+    """Taken off the log probability for each pair of tokens that a caption repeats."""
+    reranker: str | None = None
+    """A SigLIP model."""
+    reranker_weight: float = 10.0
+    """Of its cosine between the photo and the caption, which is added."""
+    reranker_files: Weights | None = None
 
     def __post_init__(self) -> None:
         check_beam_size(self.beam_size)
+
+    @property
+    def candidates(self) -> int:
+        """How many captions the search must find for one to be chosen."""
+        return self.beam_size if self.reranker else 1
+
+    @property
+    def signature(self) -> str:
+        return f"beam:{self.beam_size}" + f"|reranker:{self.reranker}" * bool(self.reranker)
 
 
 def check_beam_size(beam_size: int) -> None:

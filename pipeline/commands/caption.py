@@ -41,6 +41,9 @@ if TYPE_CHECKING:
     help="The weight of knowledge. The default is what the model was trained with.",
 )
 @click.option(
+    "--no-rerank", is_flag=True, help="Take the search's own best caption, which is faster."
+)
+@click.option(
     "--explain", type=Path, metavar="FILE.html", help="Write a page that explains each word."
 )
 @click.option(
@@ -54,6 +57,7 @@ def caption(
     photos: list[Path],
     model: Path,
     explain: Path | None,
+    no_rerank: bool,
     trust_detector: bool,
     trust_code: bool,
     as_json: bool,
@@ -70,7 +74,7 @@ def caption(
         _require_room_for_page(explain)
     reuse_freed_memory()
     with importing():
-        captioner = Captioner.load(model, trust_detector, trust_code)
+        captioner = Captioner.load(model, trust_detector, trust_code, rerank=not no_rerank)
     captioned, unread = [], 0
     for result in captioner.results(photos, explain=bool(explain), **decoding):
         if result.error:

@@ -1,9 +1,9 @@
-from itertools import product
+from itertools import pairwise, product
 
 import pytest
 import torch
 
-from kgcap.decoding.beam import beam_search, caption_all, n_best
+from kgcap.decoding.beam import beam_search, hypotheses, n_best, search_all
 from kgcap.decoding.sampling import roll_out
 from kgcap.decoding.settings import MAX_BEAM_SIZE, Decoding
 from kgcap.errors import KgcapError
@@ -75,6 +75,22 @@ def test_a_batched_beam_equals_a_plain_one(seed):
     assert beam_search(model, batch, Decoding(3)).tolist() == expected
 
 
+@seeds
+def test_a_repeated_pair_costs_its_penalty(seed):
+    model, decoding = tiny_model(seed, words="ab", max_length=7), Decoding(200, 2, 1.5)
+    memory = model.encode(batch := random_photos(model, 1))
+    every = [[*c, END] for n in range(1, 7) for c in product([4, 5], repeat=n)]
+    plain = {tuple(caption): log_probability(model, memory, 0, caption) for caption in every}
+    merit = {
+        c: (p - 1.5 * (len(c) - 1 - len(set(pairwise(c))))) / len(c) ** 2 for c, p in plain.items()
+    }
+    (found,) = hypotheses(model, batch, decoding, 20)
+    assert [tuple(h.ids) for h in found] == sorted(merit, key=merit.get, reverse=True)[:20]
+    assert [h.log_probability(decoding) for h in found] == pytest.approx(
+        [plain[tuple(h.ids)] for h in found]
+    )
+
+
 def test_no_caption_is_empty():
     model = tiny_model()
     model.output.bias.data[END] = 99
@@ -112,6 +128,6 @@ def test_the_gpus_static_shapes_give_the_same_captions(seed, monkeypatch):
 def test_the_widest_beam_gives_captions_and_a_wider_one_is_refused():
     model = tiny_model()
     inputs = RandomSplit(model, 3)
-    assert len(caption_all(model, inputs, Decoding(MAX_BEAM_SIZE))) == 3
+    assert len(search_all(model, inputs, Decoding(MAX_BEAM_SIZE))) == 3
     with pytest.raises(KgcapError, match="out of range"):
         Decoding(MAX_BEAM_SIZE + 1)
