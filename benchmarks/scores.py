@@ -4,14 +4,10 @@ from contextlib import chdir
 from pathlib import Path
 
 import click
-import torch
 
-from kgcap.models.folder import TrainedModel
 from kgcap.pipeline.config import paths
 from kgcap.pipeline.stages.shared.curves import read_curve
-from kgcap.report.health import health
 from kgcap.storage.files import read_json
-from kgcap.text.languages import tokenize
 
 from .records import hardware, record
 
@@ -27,18 +23,11 @@ def main(project: Path, key: str) -> None:
             if read_json(paths.test_scores(phase)):
                 kept = read_json(paths.model(phase) / "model.json")["validation"]
                 entry[phase] = read_json(paths.test_scores(phase)) | {"validation": kept}
-        entry["unfinished"] = _unfinished_share(entry["model"])
+        entry["evidence"] = read_json(paths.STATISTICS)["evidence"]
         if "scst" in entry:
             rewards = read_curve("scst", "sampled_reward")
             entry["scst"]["sampled_reward_by_epoch"] = list(rewards.values())
     record("flickr8k.json", key, value=entry | {"hardware": hardware()})
-
-
-def _unfinished_share(phase: str) -> float:
-    model = TrainedModel.load(paths.BEST_MODEL, torch.device("cpu"))
-    captions = (entry["caption"] for entry in read_json(paths.test_captions(phase)))
-    tokens = tokenize(captions, model.vocabulary.language, model.vocabulary.unit)
-    return health(tokens, [], model.network.max_length).unfinished
 
 
 if __name__ == "__main__":

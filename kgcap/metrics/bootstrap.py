@@ -54,7 +54,7 @@ class Gain(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.gain:+.3f} ({self.low:+.3f} to {self.high:+.3f})"
+        return f"{self.gain:+z.3f} ({self.low:+z.3f} to {self.high:+z.3f})"
 
 
 def gain_over(baseline: Sequence[Measure], system: Sequence[Measure]) -> Gain:

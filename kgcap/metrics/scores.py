@@ -46,8 +46,8 @@ class Scorer:
         self._meteor = None if self._note else Meteor()
         if self._note == _NO_JAVA:
             log.warning(_NO_JAVA)
-        tokenised = iter(self._tokenize(list(chain.from_iterable(references))))
-        self._references = [list(islice(tokenised, len(texts))) for texts in references]
+        tokenised = iter(self.tokenize(list(chain.from_iterable(references))))
+        self.references = [list(islice(tokenised, len(texts))) for texts in references]
 
     def score(self, captions: Sequence[str]) -> Scores:
         """Score one caption for each photo, in the order of the references."""
@@ -55,7 +55,7 @@ class Scorer:
 
     def measure(self, captions: Sequence[str]) -> dict[str, Measure]:
         """The same, with what resampling needs. That must be done within the `with` block."""
-        candidates, references = self._tokenize(captions), self._references
+        candidates, references = self.tokenize(captions), self.references
         measures = {f"Bleu_{n}": m for n, m in enumerate(bleu(candidates, references), 1)}
         others = {"ROUGE_L": rouge(candidates, references), "CIDEr": cider(candidates, references)}
         if not self._note and (fault := too_costly(candidates, references)):
@@ -71,7 +71,7 @@ class Scorer:
         scores["signature"] = self._signature()
         return scores | {"note": self._note} if self._note and "METEOR" not in scores else scores
 
-    def _tokenize(self, captions: Sequence[str]) -> list[str]:
+    def tokenize(self, captions: Sequence[str]) -> list[str]:
         if self._tokenizer == "spacy":
             tokenised = tokenize(captions, self._language, self._unit)
         elif self._tokenizer == "ptb":
@@ -81,13 +81,13 @@ class Scorer:
         return [" ".join(tokens) for tokens in tokenised]
 
     def _signature(self) -> str:
-        counts = sorted({len(texts) for texts in self._references})
+        counts = sorted({len(texts) for texts in self.references})
         chinese_tokenizer = "jieba" if self._unit == "word" else "char"
         settings = {
             "lang": self._language,
             "unit": self._unit,
             "tok": self._tokenizer if self._language == "en" else chinese_tokenizer,
-            "photos": len(self._references),
+            "photos": len(self.references),
             "refs": counts[0] if len(counts) == 1 else f"{counts[0]}-{counts[-1]}",
             "pycocoevalcap": version("pycocoevalcap"),
             "kgcap": version("kgcap"),

@@ -12,9 +12,9 @@ from kgcap.data.photo import Photo
 from kgcap.decoding.candidates import CandidateSearch
 from kgcap.decoding.explanation import Explanation
 from kgcap.features.store import RegionFile
+from kgcap.metrics.health import health, knowledge_use
 from kgcap.models.folder import TrainedModel
 from kgcap.report.charts import chart
-from kgcap.report.health import health, knowledge_use
 from kgcap.report.pages import write_page
 from kgcap.storage.files import read_json
 from kgcap.text.languages import tokenize
@@ -60,15 +60,16 @@ def run(params: Params) -> None:
         model.vocabulary.language,
         model=model,
         shipped=shipped,
+        verdict=statistics["verdict"],
         photos=len(test),
         scores={phase: read_json(paths.test_scores(phase)) for phase in phases},
         intervals=statistics["intervals"],
         charts=_charts(phases),
         examples=examples,
         explanations=_explained(model, [first for first, *_ in examples.values()]),
-        **_health(model, captions, shipped, train, test),
+        **_health(model, captions, statistics["cut_off"], shipped, train, test),
     )
-    log.info("The report is in %s", paths.REPORT)
+    log.info("%s The report is in %s", statistics["verdict"]["headline"], paths.REPORT)
 
 
 def _best_typical_and_worst(examples: list[_Example]) -> dict[str, list[_Example]]:
@@ -86,9 +87,10 @@ def _explained(
     model: TrainedModel, examples: list[_Example]
 ) -> list[tuple[_Example, Explanation | None]]:
     with RegionFile(paths.features("test")) as file:
-        search = CandidateSearch(model, file.class_names)
+        search = CandidateSearch(model, file.class_names, paths.located)
         regions = file.regions([example.row for example in examples])
-    decoded = search(regions, model.decoding, 1, model.knowledge_weight, explain=True)
+    photos = [example.path for example in examples]
+    decoded = search(photos, regions, model.decoding, 1, model.knowledge_weight, explain=True)
     return [(example, d.explanation) for example, d in zip(examples, decoded, strict=True)]
 
 
@@ -104,6 +106,7 @@ def _charts(phases: list[str]) -> dict[str, str]:
 def _health(
     model: TrainedModel,
     captions: dict[str, list[str]],
+    cut_off: dict[str, list[int]],
     shipped: str,
     train: list[Photo],
     test: list[Photo],
@@ -112,8 +115,8 @@ def _health(
     training = split(caption for photo in train for caption in photo.captions)
     written = {phase: split(texts) for phase, texts in captions.items()}
     references = [split(photo.captions) for photo in test]
-    figures = {p: health(c, training, model.network.max_length) for p, c in written.items()}
-    figures["First references"] = health([texts[0] for texts in references], training, None)
+    figures = {p: health(c, training, cut_off[p]) for p, c in written.items()}
+    figures["First references"] = health([texts[0] for texts in references], training)
 
     words = model.knowledge.words if model.knowledge_weight else {}
     called_up = [

@@ -1,10 +1,12 @@
 """What scores hide: whether captions are short, alike, copied, unfinished or misled."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from statistics import fmean
+
+from kgcap.text.repeats import repeated_pairs
 
 Tokens = Sequence[str]
 
@@ -26,19 +28,33 @@ class Health:
     distinct: float
     copied: float
     """Word for word from the training captions."""
+    repeating: float
     unfinished: float
-    """Ending in a word such as "a" or "with", or cut off at the length limit."""
 
 
-def health(captions: Sequence[Tokens], training: Sequence[Tokens], limit: int | None) -> Health:
+def health(
+    captions: Sequence[Tokens], training: Sequence[Tokens], cut_off: Collection[int] = ()
+) -> Health:
     seen = set(map(tuple, training))
     return Health(
         mean_length=fmean(map(len, captions)),
         words_used=len(set(chain.from_iterable(captions))),
         distinct=len(set(map(tuple, captions))) / len(captions),
         copied=fmean(tuple(caption) in seen for caption in captions),
-        unfinished=fmean(not c or c[-1] in _DANGLING or len(c) == limit for c in captions),
+        repeating=repeating_share(captions),
+        unfinished=unfinished_share(captions, cut_off),
     )
+
+
+def repeating_share(captions: Sequence[Tokens]) -> float:
+    """Of the captions, those that hold the same pair of words twice."""
+    return fmean(repeated_pairs(caption) > 0 for caption in captions)
+
+
+def unfinished_share(captions: Sequence[Tokens], cut_off: Collection[int]) -> float:
+    """Those that end in a word such as "a" or "with", and the rows that were `cut_off`."""
+    dangling = {row for row, words in enumerate(captions) if not words or words[-1] in _DANGLING}
+    return len(dangling.union(cut_off)) / len(captions)
 
 
 @dataclass(frozen=True)
