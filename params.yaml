@@ -34,19 +34,19 @@ embed:
   words: 3000000  # How many words word2vec trains on, repeating or sampling the captions as needed.
 
 features:
-  backend: "detr"  # Where regions come from: detr, detectron2, classifier (the whole photo) or grid.
+  backend: "detr"  # Where regions come from: detr, detectron2, classifier, grid, or vlm (its image tokens).
   detector: "facebook/detr-resnet-50"  # A hub name (NAME@REVISION pins one), a folder, a detectron2 name or config, or null.
   detector_size: 224  # Photos are resized to a square of this many pixels for the detector.
   detectron2:
     weights: null  # A checkpoint file. null uses the model zoo's, or the one that the config names.
     classes: null  # A file of class names, one per line. null uses those of the config's data set.
     proposals: 300  # How many boxes to classify in each photo.
-  encoder: "facebook/dinov2-small"  # The vision transformer that describes each region. null uses the detector's features.
-  encoder_size: 224  # Photos are resized to a square of this many pixels for the encoder.
+  encoder: "facebook/dinov2-small"  # The pretrained model that describes each region. null uses the detector's features.
+  encoder_size: 224  # Photos are resized to a square of this many pixels for the encoder. vlm has its own.
   imported:
     files: []  # Published features to use instead of extracting them: bottom-up or LXMERT TSV, or HDF5.
     classes: null  # Their class names, one per line. If they have no classes, the detector finds the objects.
-  regions: 36  # How many regions to keep for each photo.
+  regions: 36  # How many regions to keep for each photo. vlm keeps all its image tokens.
   batch_size: 8  # How many photos to process at a time.
   precision: "auto"  # float32, bfloat16, or auto: bfloat16 if the CPU supports it, except with detectron2.
 
@@ -56,21 +56,24 @@ knowledge:
   min_score: 0.5  # Detections with a lower score are ignored.
 
 model:
-  architecture: "lstm"  # lstm (the first paper's), rnn (the second's), transformer, or your own as FILE.py:CLASS.
-  width: 128  # The size of the embeddings, the projected regions and the hidden state.
+  architecture: "lstm"  # vlm (pretrained), lstm (the first paper's), rnn (the second's), transformer, FILE.py:CLASS.
+  start_from: null  # A model folder to go on training from. null starts a new model.
+  width: 128  # The size of the embeddings, the projected regions and the hidden state. vlm has its own.
   dropout: 0.2  # The dropout rate during XE training.
   word_attention: "prefix"  # For the lstm: prefix (the words so far), sentence (the whole reference) or none.
-  max_length: 16  # The most words in a caption, counting its end token. auto fits nearly all captions.
+  max_length: 16  # The most words in a caption (tokens, for vlm) with its end token. auto fits nearly all.
   max_characters: 32  # The same limit for a model of characters.
   options: {}  # Settings of the architecture itself, such as {"layers": 3, "heads": 8} for transformer.
 
 xe:  # Cross-entropy (XE) training: the model learns to predict each word of the captions.
-  epochs: 20  # The most epochs to train for.
+  epochs: 20  # The most epochs to train for. auto suits vlm: the more captions, the fewer epochs.
   batch_size: 8  # Photos per update, each with all its captions.
   optimizer: "adam"  # adam or rmsprop.
   learning_rate: 0.002  # The learning rate at the start.
+  schedule: "steps"  # steps follows decay and decay_every. linear warms up, then falls to 0 by the last update.
   decay: 0.7  # The learning rate is multiplied by this every decay_every epochs.
   decay_every: 5  # Epochs between decays of the learning rate.
+  max_gradient_norm: null  # Gradients are clipped to this norm. null does not clip.
   patience: 5  # Stop after this many epochs without a better validation score.
   monitor: "CIDEr"  # The validation score that picks the best epoch: Bleu_4 or CIDEr.
   averaging: 0.0  # Use a moving average of the weights over about this many epochs. 0 turns it off.
@@ -80,6 +83,7 @@ scst:  # Self-critical sequence training (SCST): the model then learns to raise 
   batch_size: 16  # Photos per update.
   samples: 5  # How many captions to sample for each photo.
   learning_rate: 0.0001  # Adam's learning rate, which stays constant.
+  max_gradient_norm: null  # Gradients are clipped to this norm. null does not clip.
   baseline: "greedy"  # What a sample must beat: greedy (the greedy caption) or others (the other samples' mean).
   averaging: 0.0  # Use a moving average of the weights over about this many epochs. 0 turns it off.
 
@@ -90,6 +94,9 @@ validation:
 evaluate:
   beam_size: 3  # The beam size for the test captions, and the saved model's default.
   length_penalty: 0.0  # Log probability is divided by length to this power. Higher gives longer captions.
+  repeat_penalty: 0.0  # Taken off a caption's score for each pair of words that it repeats.
+  reranker: null  # A SigLIP model that chooses among the beam's captions by the photo. null does without.
+  reranker_weight: 10.0  # Its cosine between the photo and a caption, times this, is added to the caption's score.
   tokenizer: "spacy"  # How English is split for scoring: spacy, or ptb (pycocoevalcap's, which needs Java).
   unit: "word"  # What the scores count, whatever the model's tokens: word, or char for Chinese.
 

@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 @click.option(
     "--preset",
     type=click.Choice(list(PRESETS)),
-    help="The settings to start from. Use best for your own photos. Without --captions, the "
-    "default is demo.",
+    help="The settings to start from. By default, those that suit your captions; without "
+    "--captions, demo.",
 )
 @click.option(
     "--captions",
@@ -33,6 +33,13 @@ log = logging.getLogger(__name__)
     help="Three files that list the training, validation and test photos.",
 )
 @click.option("--knowledge", type=FILE, help="ConceptNet's dump, or a conceptnet-lite database.")
+@click.option(
+    "--from",
+    "earlier_model",
+    type=FOLDER,
+    metavar="MODEL",
+    help="A model folder to go on training from, with its settings.",
+)
 def init(
     folder: Path,
     preset: str | None,
@@ -40,6 +47,7 @@ def init(
     images: Path | None,
     splits: tuple[Path, Path, Path] | None,
     knowledge: Path | None,
+    earlier_model: Path | None,
 ) -> None:
     """Create a git and DVC project in DIR."""
     from ..config.datasets import announcement, lacking
@@ -49,8 +57,9 @@ def init(
         raise click.UsageError("Give both --captions and --images, or neither.")
     if captions and preset == "demo":
         raise click.UsageError("The demo makes its own data. Leave out --preset or --captions.")
-    preset = preset or (None if captions else "demo")
-    params = starting_params(folder, preset, captions, images, knowledge, splits)
+    if earlier_model and (preset or not captions):
+        raise click.UsageError("With --from, give --captions and --images, and no --preset.")
+    params = starting_params(folder, preset, captions, images, knowledge, splits, earlier_model)
     create_project(folder, params)
     log.info("Created a project in %s. Review its params.yaml, and run `dvc repro` there.", folder)
     if downloads := lacking(params, folder):

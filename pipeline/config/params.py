@@ -23,6 +23,7 @@ from kgcap.errors import KgcapError
 from kgcap.models.architectures import BUILT_IN, custom_class
 from kgcap.storage.files import open_text
 
+from .presets import PRESETS
 from .section import BeamSize, CountOrAuto, FilePath, Precision, Section
 
 
@@ -106,20 +107,20 @@ class Imported(Section):
 
 
 class Features(Section):
-    backend: Literal["detr", "detectron2", "classifier", "grid"] = "detr"
-    """Where regions come from: detr, detectron2, classifier (the whole photo) or grid."""
+    backend: Literal["detr", "detectron2", "classifier", "grid", "vlm"] = "detr"
+    """Where regions come from: detr, detectron2, classifier, grid, or vlm (its image tokens)."""
     detector: str | None = "facebook/detr-resnet-50"
     """A hub name (NAME@REVISION pins one), a folder, a detectron2 name or config, or null."""
     detector_size: int = Field(default=256, ge=32)
     """Photos are resized to a square of this many pixels for the detector."""
     detectron2: Detectron2 = Detectron2()
     encoder: str | None = "facebook/dinov2-small"
-    """The vision transformer that describes each region. null uses the detector's features."""
+    """The pretrained model that describes each region. null uses the detector's features."""
     encoder_size: int = Field(default=224, ge=32)
-    """Photos are resized to a square of this many pixels for the encoder."""
+    """Photos are resized to a square of this many pixels for the encoder. vlm has its own."""
     imported: Imported = Imported()
     regions: PositiveInt = 36
-    """How many regions to keep for each photo."""
+    """How many regions to keep for each photo. vlm keeps all its image tokens."""
     batch_size: PositiveInt = 8
     """How many photos to process at a time."""
     precision: Precision = "auto"
@@ -138,8 +139,10 @@ class Features(Section):
             raise ValueError("'backend: classifier' needs 'regions: 1'.")
         if self.backend == "grid" and not (self.encoder and math.sqrt(self.regions).is_integer()):
             raise ValueError("'backend: grid' needs an encoder, and a square number of regions.")
-        if not self.detector and self.backend != "grid":
-            raise ValueError("detector can be null only with 'backend: grid'.")
+        if self.backend == "vlm" and (self.imported.files or not self.encoder):
+            raise ValueError("'backend: vlm' needs an encoder, and no imported files.")
+        if not self.detector and self.backend not in ("grid", "vlm"):
+            raise ValueError("detector can be null only with 'backend: grid' or 'backend: vlm'.")
         return self
 
 
@@ -154,15 +157,17 @@ class Knowledge(Section):
 
 class Model(Section):
     architecture: str = "lstm"
-    """lstm (the first paper's), rnn (the second's), transformer, or your own as FILE.py:CLASS."""
+    """vlm (pretrained), lstm (the first paper's), rnn (the second's), transformer, FILE.py:CLASS"""
+    start_from: FilePath | None = None
+    """A model folder to go on training from. null starts a new model."""
     width: PositiveInt = 512
-    """The size of the embeddings, the projected regions and the hidden state."""
+    """The size of the embeddings, the projected regions and the hidden state. vlm has its own."""
     dropout: float = Field(default=0.5, ge=0, lt=1)
     """The dropout rate during XE training."""
     word_attention: Literal["prefix", "sentence", "none"] = "prefix"
     """For the lstm: prefix (the words so far), sentence (the whole reference) or none."""
     max_length: CountOrAuto = 16
-    """The most words in a caption, counting its end token. auto fits nearly all captions."""
+    """The most words in a caption (tokens, for vlm) with its end token. auto fits nearly all."""
     max_characters: CountOrAuto = 32
     """The same limit for a model of characters."""
     options: dict[str, Any] = Field(default={})
@@ -177,18 +182,22 @@ class Model(Section):
 
 
 class Xe(Section):
-    epochs: PositiveInt = 30
-    """The most epochs to train for."""
+    epochs: CountOrAuto = 30
+    """The most epochs to train for. auto suits vlm: the more captions, the fewer epochs."""
     batch_size: PositiveInt = 16
     """Photos per update, each with all its captions."""
     optimizer: Literal["adam", "rmsprop"] = "adam"
     """adam or rmsprop."""
     learning_rate: PositiveFloat = 5e-4
     """The learning rate at the start."""
+    schedule: Literal["steps", "linear"] = "steps"
+    """steps follows decay and decay_every. linear warms up, then falls to 0 by the last update."""
     decay: float = Field(default=0.7, gt=0, le=1)
     """The learning rate is multiplied by this every decay_every epochs."""
     decay_every: PositiveInt = 5
     """Epochs between decays of the learning rate."""
+    max_gradient_norm: PositiveFloat | None = None
+    """Gradients are clipped to this norm. null does not clip."""
     patience: PositiveInt = 5
     """Stop after this many epochs without a better validation score."""
     monitor: Literal["Bleu_4", "CIDEr"] = "CIDEr"
@@ -206,6 +215,8 @@ class Scst(Section):
     """How many captions to sample for each photo."""
     learning_rate: PositiveFloat = 1e-4
     """Adam's learning rate, which stays constant."""
+    max_gradient_norm: PositiveFloat | None = None
+    """Gradients are clipped to this norm. null does not clip."""
     baseline: Literal["greedy", "others"] = "greedy"
     """What a sample must beat: greedy (the greedy caption) or others (the other samples' mean)."""
     averaging: NonNegativeFloat = 0.0
@@ -230,6 +241,12 @@ class Evaluate(Section):
     """The beam size for the test captions, and the saved model's default."""
     length_penalty: NonNegativeFloat = 0.0
     """Log probability is divided by length to this power. Higher gives longer captions."""
+    repeat_penalty: NonNegativeFloat = 0.0
+    """Taken off a caption's log probability for each pair of tokens that it repeats."""
+    reranker: str | None = None
+    """A SigLIP model that chooses among the beam's captions by the photo. null does without."""
+    reranker_weight: NonNegativeFloat = 10.0
+    """Its cosine between the photo and a caption, times this, is added to the caption's score."""
     tokenizer: Literal["spacy", "ptb"] = "spacy"
     """How English is split for scoring: spacy, or ptb (pycocoevalcap's, which needs Java)."""
     unit: Literal["word", "char"] = "word"
@@ -299,6 +316,14 @@ class Params(Section):
         return self
 
     @model_validator(mode="after")
+    def _suit_the_pretrained_model(self) -> Self:
+        if self.model.architecture == "vlm" and self.features.backend != "vlm":
+            raise ValueError("model.architecture vlm needs features.backend to be vlm too.")
+        if self.model.architecture == "vlm" and (self.compute.compile or self.compute.cuda_graphs):
+            raise ValueError("model.architecture vlm needs compute.compile and cuda_graphs false.")
+        return self
+
+    @model_validator(mode="after")
     def _suit_the_language(self) -> Self:
         if self.text.language == "en" and "char" in (self.text.unit, self.evaluate.unit):
             raise ValueError("text.unit and evaluate.unit can be char only if text.language is zh.")
@@ -326,10 +351,28 @@ def _read_yaml(path: Path) -> Any:
 
 def load_params(path: Path) -> Params:
     try:
-        return Params.model_validate(_read_yaml(path))
+        return _suited_to_chinese(Params.model_validate(_read_yaml(path)))
     except ValidationError as error:
         faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
         raise KgcapError(f"Fix {path}:\n{faults}") from error
+
+
+def _suited_to_chinese(params: Params) -> Params:
+    """`best`'s base model hardly knows Chinese, so what is still as in `best` becomes `fast`'s."""
+    best, fast = (Params.model_validate(PRESETS[name]) for name in ("best", "fast"))
+    is_best = (
+        params.model.architecture == "vlm" and params.features.encoder == best.features.encoder
+    )
+    if not (is_best and params.text.language == "zh"):
+        return params
+    changes = {
+        name: own.model_copy(
+            update={k: v for k, v in theirs if getattr(own, k) == getattr(usual, k)}
+        )
+        for (name, own), (_, usual), (_, theirs) in zip(params, best, fast, strict=True)
+        if name != "data" and isinstance(own, Section) and usual
+    }
+    return params.model_copy(update=changes)
 
 
 def _describe(fault: Any) -> str:

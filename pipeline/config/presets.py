@@ -4,12 +4,13 @@ from typing import Any
 
 _CONCEPTNET = {"source": "data/conceptnet-assertions-5.7.0.csv.gz"}
 
-OWN_DATA: dict[str, Any] = {
-    "data": {},
+_LIMITS_FROM_THE_DATA = {"max_length": "auto", "max_characters": "auto"}
+_YOUR_PHOTOS: dict[str, Any] = {
+    "data": {"captions": "data/captions.csv", "images": "data/images"},
     "text": {"min_count": "auto"},
-    "model": {"max_length": "auto", "max_characters": "auto"},
+    "model": _LIMITS_FROM_THE_DATA,
 }
-"""What a project with no preset starts from. The defaults suit only captions like COCO's."""
+_SIGLIP = "google/siglip2-base-patch16-224"
 
 # With the defaults, this is section 4.2 of the paper.
 _PAPER = {
@@ -76,17 +77,50 @@ PRESETS: dict[str, dict[str, Any]] = {
         "xe": {"epochs": 20, "batch_size": 8, "learning_rate": 2e-3},
         "scst": {"epochs": 3, "batch_size": 16},
     },
-    # Chosen on Flickr8k's validation split.
+    # These two were chosen on Flickr8k's validation split.
     "best": {
-        **OWN_DATA,
+        **_YOUR_PHOTOS,
         "lambda": 0.0,
-        "data": {"captions": "data/captions.csv", "images": "data/images"},
+        "text": {"min_count": 1},
+        "features": {
+            "backend": "vlm",
+            "detector": None,
+            "encoder": "HuggingFaceTB/SmolVLM-256M-Instruct",
+            "encoder_size": 512,
+            "regions": 64,
+        },
+        "model": {**_LIMITS_FROM_THE_DATA, "architecture": "vlm", "dropout": 0.0},
+        "validation": {"length_penalty": 1.0},
+        "evaluate": {
+            "beam_size": 6,
+            "length_penalty": 1.0,
+            "repeat_penalty": 0.5,
+            "reranker": _SIGLIP,
+        },
+        "xe": {
+            "epochs": "auto",
+            "batch_size": 4,
+            "learning_rate": 4e-4,
+            "schedule": "linear",
+            "max_gradient_norm": 1.0,
+        },
+        "scst": {
+            "epochs": 0,
+            "batch_size": 8,
+            "learning_rate": 3e-5,
+            "max_gradient_norm": 1.0,
+            "baseline": "others",
+        },
+    },
+    "fast": {
+        **_YOUR_PHOTOS,
+        "lambda": 0.0,
         "features": {
             "backend": "grid",
             "detector": None,
-            "encoder": "google/siglip2-base-patch16-224",
+            "encoder": _SIGLIP,
         },
-        "model": {**OWN_DATA["model"], "width": 384, "dropout": 0.4},
+        "model": {**_LIMITS_FROM_THE_DATA, "width": 384, "dropout": 0.4},
         "validation": {"length_penalty": 0.7},
         "evaluate": {"length_penalty": 0.7},
         "xe": {
@@ -99,6 +133,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         },
         "scst": {"epochs": 16, "learning_rate": 3e-4, "baseline": "others", "averaging": 0.5},
     },
+    "detector": _YOUR_PHOTOS,
     "flickr8k": {
         **_FLICKR8K,
         "data": {

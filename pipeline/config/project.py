@@ -12,9 +12,10 @@ from pathlib import Path
 from kgcap.errors import KgcapError, some
 
 from . import paths
+from .choosing import FOR_ANY_CAPTIONS, continuing_settings, suited_settings
 from .declarations import STAGES_VERSION, TEMPLATES, output_files, stages_template
 from .params import Params
-from .presets import OWN_DATA, PRESETS
+from .presets import PRESETS
 from .section import Section
 
 log = logging.getLogger(__name__)
@@ -27,9 +28,16 @@ def starting_params(
     images: Path | None = None,
     knowledge: Path | None = None,
     splits: Sequence[Path] | None = None,
+    earlier_model: Path | None = None,
 ) -> Params:
-    """A preset's parameters, or else the defaults, pointed at the user's files."""
-    values = deepcopy(PRESETS[preset] if preset else OWN_DATA)
+    """A preset's parameters, pointed at the user's files. Without one, those that suit them."""
+    if earlier_model:
+        values = continuing_settings(earlier_model)
+        values["model"]["start_from"] = _seen_from(folder, earlier_model)
+    elif captions and preset in (None, *FOR_ANY_CAPTIONS):
+        values = suited_settings(captions, preset, bool(knowledge))
+    else:
+        values = deepcopy(PRESETS[preset or "demo"])
     data = values["data"]
     if captions and images:
         # A preset's other files are looked for where they would be, seen from its captions.
@@ -48,7 +56,7 @@ def starting_params(
         values["lambda"] = 0.0
         log.info("With no --knowledge file, lambda is 0: the model uses no knowledge.")
     elif knowledge and values.get("lambda") == 0:
-        log.info("The %s preset has lambda 0: it uses no knowledge until you raise that.", preset)
+        log.info("This preset has lambda 0: it uses no knowledge until you raise that.")
     return Params.model_validate(values)
 
 

@@ -60,7 +60,7 @@ def upgrade_project() -> None:
     if paths.DVC_LOCK.exists():
         _list_outputs_by_file()
     _link_outputs_into_the_cache()
-    _move_length_penalty()
+    _update_params()
     _write(
         paths.STAGES, _dumped(stages) if is_edited else stages_template(STAGES_VERSION, has_demo)
     )
@@ -128,13 +128,16 @@ def _link_outputs_into_the_cache() -> None:
         _write(config, config.read_text("utf-8").replace("reflink,hardlink,copy", "hardlink,copy"))
 
 
-def _move_length_penalty() -> None:
-    """Out of `model`, so that changing it no longer trains again."""
+def _update_params() -> None:
     params = _yaml().load(paths.PARAMS)
-    if (penalty := params.get("model", {}).pop("length_penalty", None)) is not None:
+    model = params.setdefault("model", CommentedMap())
+    if "start_from" not in model:  # DVC needs every key that a stage names.
+        model.insert(0, "start_from", None)
+    # Out of `model`, so that changing it no longer trains again.
+    if (penalty := model.pop("length_penalty", None)) is not None:
         for section in ("validation", "evaluate"):
             params.setdefault(section, CommentedMap()).insert(0, "length_penalty", penalty)
-        _write(paths.PARAMS, _dumped(params))
+    _write(paths.PARAMS, _dumped(params))
 
 
 class _SpellingNull(RoundTripRepresenter):

@@ -2,6 +2,7 @@
 what each stage will read."""
 
 import logging
+from pathlib import Path
 
 from kgcap.errors import KgcapError
 from kgcap.storage.file_digests import FileDigests
@@ -18,6 +19,8 @@ log = logging.getLogger(__name__)
 
 def run(params: Params) -> None:
     Ownership().refuse_foreign(output_files())
+    if params.model.start_from:
+        _require_a_lasting_model(params.model.start_from)
     if params.evaluate.tokenizer == "ptb":
         _require_java()
     if downloads := lacking(params, paths.home()):
@@ -28,6 +31,15 @@ def run(params: Params) -> None:
     for stage, declared in declarations().items():
         if paths.INPUTS / stage in declared.deps:
             save_record(paths.INPUTS / stage, input_record(stage, params, digests))
+
+
+def _require_a_lasting_model(folder: Path) -> None:
+    outputs = [paths.BEST_MODEL, *map(paths.model, paths.PHASES)]
+    if paths.located(folder).resolve() in [paths.located(out).resolve() for out in outputs]:
+        raise KgcapError(
+            f"model.start_from is {folder}, which this run would replace. "
+            "Copy that folder elsewhere, and name the copy."
+        )
 
 
 def _require_java() -> None:

@@ -11,6 +11,9 @@ from ..config.params import Params
 
 
 def run(params: Params) -> None:
+    if params.model.architecture == "vlm":  # It has its own, but DVC needs the file.
+        write_arrays(paths.EMBEDDINGS, {})
+        return
     vocabulary, width = Vocabulary.load(paths.VOCABULARY), params.model.width
     if params.embed.vectors:
         vectors = read_vectors(paths.located(params.embed.vectors), vocabulary.words)

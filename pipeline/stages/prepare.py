@@ -6,16 +6,21 @@
 import logging
 from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import compress
 from pathlib import Path
+
+import numpy as np
 
 from kgcap.data.formats import read_captions, write_captions
 from kgcap.data.holdout import FEWEST_DRAWN, TooFewPhotos, draw_splits
 from kgcap.data.inspection import Inspection, inspect_photos
 from kgcap.data.locations import with_file_names
 from kgcap.data.photo import Photo
+from kgcap.data.seen import SEEN, are_among, photo_hashes, seen_by
 from kgcap.data.splits import splits_from_lists, splits_without_lists, without_leaks
 from kgcap.data.twins import group_twins
 from kgcap.errors import KgcapError, some
+from kgcap.storage.arrays import write_arrays
 from kgcap.storage.files import write_json
 
 from ..config import paths
@@ -42,9 +47,15 @@ def run(params: Params) -> None:
     if unused := sum(photo.name not in given for photo in photos):
         log.info("%d captioned photos are in no split", unused)
     digests, thumbnails, _ = _usable_photos(data, list(given))
-    split_of = _divide(data, given, group_twins(thumbnails), closed=apart)
+    hashes, earlier = photo_hashes(thumbnails.values()), params.model.start_from
+    seen = seen_by(paths.located(earlier)) if earlier else hashes[:0]
+    trained_on = set(compress(thumbnails, are_among(hashes, seen)))
+    twins = _never_held_out(trained_on, group_twins(thumbnails), given)
+    split_of = _divide(data, given, twins, closed=apart)
     _check_sizes(data, given, split_of)
 
+    training = hashes[[split_of.get(name) == "train" for name in thumbnails]]
+    write_arrays(paths.SEEN, {SEEN: np.unique(np.concatenate([seen, training]), axis=0)})
     for split in paths.SPLITS:
         members = [p for p in apart.get(split, photos) if split_of.get(p.name) == split]
         # With its digest, a changed photo reruns its own split's features.
@@ -77,6 +88,23 @@ def _usable_photos(data: Data, names: list[str]) -> Inspection:
             )
         log.warning("%s\nSkipped %s", listing, count)
     return inspection
+
+
+def _never_held_out(
+    seen: set[str], twins: list[list[str]], given: dict[str, str | None]
+) -> list[list[str]]:
+    """Put the photos that the earlier model trained on in train, unless they are listed elsewhere.
+
+    Those are left out of the groups that it returns.
+    """
+    trained_on = [name for group in twins if seen.intersection(group) for name in group]
+    listed = {name for name in trained_on if given[name] not in (None, "train")}
+    given.update({name: "train" for name in trained_on if name not in listed})
+    if trained_on:
+        log.info("The earlier model trained on %d of these photos", len(trained_on))
+    if listed:
+        log.warning("So these are left out of val and test: %s", some(sorted(listed)))
+    return [kept for group in twins if (kept := [name for name in group if name not in listed])]
 
 
 def _divide(

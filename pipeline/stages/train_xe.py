@@ -5,24 +5,29 @@ import logging
 import numpy as np
 import torch
 
+from kgcap.data.seen import SEEN
 from kgcap.decoding.settings import Decoding
 from kgcap.errors import MixedRuns
 from kgcap.features.store import RegionFile
 from kgcap.knowledge.prior import Knowledge
+from kgcap.models.base_model import BaseModel
+from kgcap.models.continuing import take_weights
 from kgcap.models.folder import TrainedModel
 from kgcap.models.interface import CaptionModel, TextStatistics
 from kgcap.models.registry import build_model, find_architecture
+from kgcap.models.tokenizer import Tokenizer
 from kgcap.runtime import ranks
 from kgcap.runtime.devices import pick_device
 from kgcap.storage.arrays import read_arrays
 from kgcap.text.corpus import Corpus
-from kgcap.text.coverage import choose_max_length, cut_off_share, unknown_share
+from kgcap.text.coverage import choose_epochs, choose_max_length, cut_off_share, unknown_share
 from kgcap.text.vocabulary import Vocabulary
 from kgcap.training.schedule import Schedule
 from kgcap.training.xe import xe_phase
 
 from ..config import paths
 from ..config.params import Model, Params
+from .shared.models import load_model
 from .shared.phases import train
 
 log = logging.getLogger(__name__)
@@ -32,8 +37,9 @@ _WORTH_A_WARNING = 0.1
 def run(params: Params) -> None:
     torch.manual_seed(params.seed + ranks.rank())
     vocabulary, knowledge = Vocabulary.load(paths.VOCABULARY), Knowledge.load(paths.KNOWLEDGE)
+    corpus = Corpus.load(paths.tokens("train"), vocabulary.origin)
     with RegionFile(paths.features("train")) as file:
-        features, network = file.settings, _new_network(params, vocabulary, file.shape[-1])
+        features, network = file.settings, _new_network(params, vocabulary, corpus, file)
     model = TrainedModel(
         params.model.architecture,
         network,
@@ -43,43 +49,58 @@ def run(params: Params) -> None:
         features,
         validation={},
         decoding=Decoding(**params.validation.model_dump()),
+        seen=read_arrays(paths.SEEN)[SEEN],
     )
-    schedule = Schedule(seed=params.seed, **params.xe.model_dump())
-    train(model, xe_phase(model.with_knowledge()), schedule, params)
+    if source := params.model.start_from:
+        take_weights(model, load_model(paths.located(source), network.device, params), str(source))
+    settings = params.xe.model_dump()
+    if settings["epochs"] == "auto":
+        settings["epochs"] = choose_epochs(len(corpus.caption_starts) - 1)
+    train(model, xe_phase(model.with_knowledge()), Schedule(seed=params.seed, **settings), params)
 
 
-def _new_network(params: Params, vocabulary: Vocabulary, feature_width: int) -> CaptionModel:
-    settings, origin = params.model, vocabulary.origin
-    corpus = Corpus.load(paths.tokens("train"), origin)
-    embeddings = read_arrays(paths.EMBEDDINGS, origin)["embeddings"]
-    if (width := embeddings.shape[1]) != settings.width:
-        raise MixedRuns(f"{paths.EMBEDDINGS} is {width} wide, and model.width is {settings.width}")
-    tfidf = read_arrays(paths.WORD_WEIGHTS, origin)["weights"]
-    counts = np.bincount(corpus.ids, minlength=len(vocabulary))[: len(vocabulary)]
-
+def _new_network(
+    params: Params, vocabulary: Vocabulary, corpus: Corpus, features: RegionFile
+) -> CaptionModel:
+    settings, base = params.model, BaseModel(features.settings, paths.located)
     architecture = find_architecture(settings.architecture, paths.located)
+    tokenizer = architecture.tokenizer_for(vocabulary, base)
     sizes = {
-        "feature_width": feature_width,
-        "max_length": _max_length(settings, corpus, vocabulary),
+        "feature_width": features.shape[-1],
+        "max_length": _max_length(settings, corpus, vocabulary, tokenizer),
     }
-    network = build_model(architecture, vocabulary, settings.model_dump() | sizes, settings.options)
-    network.start_from(TextStatistics(*map(torch.from_numpy, (embeddings, tfidf, counts))))
+    network = build_model(
+        architecture, vocabulary, settings.model_dump() | sizes, settings.options, base
+    )
+    if settings.architecture != "vlm":
+        network.start_from(_text_statistics(vocabulary, corpus, settings.width))
     return network.to(pick_device())
 
 
-def _max_length(settings: Model, corpus: Corpus, vocabulary: Vocabulary) -> int:
+def _text_statistics(vocabulary: Vocabulary, corpus: Corpus, width: int) -> TextStatistics:
+    embeddings = read_arrays(paths.EMBEDDINGS, vocabulary.origin)["embeddings"]
+    if (found := embeddings.shape[1]) != width:
+        raise MixedRuns(f"{paths.EMBEDDINGS} is {found} wide, and model.width is {width}")
+    tfidf = read_arrays(paths.WORD_WEIGHTS, vocabulary.origin)["weights"]
+    counts = np.bincount(corpus.ids[corpus.ids < len(vocabulary)], minlength=len(vocabulary))
+    return TextStatistics(*map(torch.from_numpy, (embeddings, tfidf, counts)))
+
+
+def _max_length(
+    settings: Model, words: Corpus, vocabulary: Vocabulary, tokenizer: Tokenizer
+) -> int:
     """It also says how much of the captions the model will not learn."""
-    unit = vocabulary.unit
-    key = "max_length" if unit == "word" else "max_characters"
+    unit, captions = tokenizer.unit, tokenizer.encode(words)
+    key = "max_characters" if unit == "char" else "max_length"
     setting = getattr(settings, key)
-    limit: int = choose_max_length(corpus, unit) if setting == "auto" else setting
+    limit: int = choose_max_length(captions, unit) if setting == "auto" else setting
     losses = [
         (
-            unknown_share(corpus, vocabulary),
+            0.0 if unit == "token" else unknown_share(words, vocabulary),
             "become <unk>",
             "Lower text.min_count, or raise text.vocabulary_size",
         ),
-        (cut_off_share(corpus, limit), f"are cut off, at {key} {limit}", f"Raise model.{key}"),
+        (cut_off_share(captions, limit), f"are cut off, at {key} {limit}", f"Raise model.{key}"),
     ]
     for share, fate, advice in losses if ranks.rank() == 0 else ():
         message = f"{share:.1%} of the training {unit}s {fate}"

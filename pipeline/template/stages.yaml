@@ -28,7 +28,7 @@ stages:
 
   prepare:
     cmd: kgcap stage prepare
-    params: [data]
+    params: [data, model.start_from]
     deps:
       - data/kgcap/inputs/prepare
       - data/kgcap/fingerprints/prepare
@@ -50,7 +50,7 @@ stages:
 
   tokenize:
     cmd: kgcap stage tokenize
-    params: [text, translate.model]
+    params: [text, translate.model, model.start_from, model.architecture]
     deps:
       - data/kgcap/inputs/tokenize
       - data/kgcap/fingerprints/tokenize
@@ -71,7 +71,7 @@ stages:
 
   embed:
     cmd: kgcap stage embed
-    params: [seed, embed, model.width]
+    params: [seed, embed, model.width, model.architecture]
     deps:
       - data/kgcap/inputs/embed
       - data/kgcap/fingerprints/embed
@@ -126,6 +126,7 @@ stages:
     deps:
       - data/kgcap/inputs/train-xe
       - data/kgcap/fingerprints/train-xe
+      - data/kgcap/photos/seen.safetensors
       - data/kgcap/tokens/vocabulary.json
       - data/kgcap/tokens/train.safetensors
       - data/kgcap/tokens/val.safetensors
@@ -176,14 +177,17 @@ stages:
 
   evaluate:
     cmd: kgcap stage evaluate
-    params: [evaluate, translate.model]
+    params: [evaluate, data.images, translate.model]
     deps:
       - data/kgcap/inputs/evaluate
       - data/kgcap/fingerprints/evaluate
       - data/kgcap/models/xe
       - data/kgcap/models/scst
+      - data/kgcap/photos/test.json
+      - data/kgcap/captions/train.json
       - data/kgcap/captions/test.json
       - data/kgcap/translated
+      - data/kgcap/features/train.h5
       - data/kgcap/features/test.h5
       - data/kgcap/knowledge/test.json
     outs:

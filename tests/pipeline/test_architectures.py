@@ -57,7 +57,7 @@ def test_a_custom_class_trains_is_watched_and_is_imported_only_when_trusted(kgca
 @pytest.mark.parametrize(
     ("name", "stage", "message"),
     [
-        ("gru", "check", "give lstm, rnn, transformer or FILE.py:CLASS"),
+        ("gru", "check", "give lstm, rnn, transformer, vlm or FILE.py:CLASS"),
         ("absent.py:Gru", "check", "absent.py does not exist"),
         ("broken.py:Gru", "check", "broken.py, line 1"),
         ("empty.py:Gru", "train-xe", "no subclass of CaptionModel named Gru"),

@@ -32,7 +32,7 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
         (LEAST + "colour: 3", "unknown key 'colour'. Known: "),
         (LEAST + "lambda: -1", "lambda: Input should be greater than or equal to 0, not -1."),
         (LEAST + "lambda: .nan", "lambda: Input should be a finite number"),
-        (LEAST + "xe: {epochs: true}", "xe.epochs: Input should be a valid integer, not True."),
+        (LEAST + "xe: {patience: true}", "xe.patience: Input should be a valid integer, not True."),
         (LEAST + "model: {word_attention: all}", "model.word_attention: Input should be 'prefix'"),
         (LEAST + "features: {detectron2: {weights: w}}", "need 'backend: detectron2'"),
         (LEAST + "text: {unit: char}", "can be char only if text.language is zh"),
@@ -63,10 +63,18 @@ def test_a_preset_reads_back_as_written(tmp_path, preset):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_only_the_preset_for_a_users_own_photos_takes_its_limits_from_the_data(preset):
+def test_only_the_presets_for_a_users_own_photos_take_their_limits_from_the_data(preset):
     p = starting_params(Path(), preset)
     limits = (p.text.min_count, p.model.max_length, p.model.max_characters)
-    assert limits.count("auto") == (3 if preset == "best" else 0)
+    assert limits.count("auto") == {"best": 2, "fast": 3, "detector": 3}.get(preset, 0)
+
+
+def test_best_becomes_fast_if_only_its_language_is_changed_to_chinese(tmp_path):
+    best, fast = (render_params(starting_params(tmp_path, name)) for name in ("best", "fast"))
+    chinese = ('language: "en"', 'language: "zh"')
+    assert load(tmp_path, best.replace(*chinese)) == load(tmp_path, fast.replace(*chinese))
+    edited = load(tmp_path, best.replace(*chinese).replace('epochs: "auto"', "epochs: 7"))
+    assert (edited.model.architecture, edited.xe.epochs) == ("lstm", 7)
 
 
 @pytest.mark.parametrize("preset", ["coco", "flickr30k"])
@@ -98,7 +106,7 @@ def test_a_stage_declares_every_parameter_that_it_reads(stage):
     for shared in set(re.findall(r"from \.shared\.(\w+)", source)) - {"models"}:
         source += (PIPELINE / f"stages/shared/{shared}.py").read_text()
     source = re.sub(
-        r"from \S+|_?params\.data\.images" if stage == "features" else r"from \S+", "", source
+        r"\bfrom \S+|_?params\.data\.images" if stage == "features" else r"\bfrom \S+", "", source
     )
     keys = re.findall(
         r"\bparams\.([\w.]+)", source.replace("params.knowledge_weight", "params.lambda")

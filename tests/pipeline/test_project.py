@@ -16,17 +16,42 @@ from support import CHECKOUT, real_data
 def test_a_project_for_ones_own_files(kgcap, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("p/photos").mkdir(parents=True)
-    Path('a "b": #c.txt').touch()
+    Path('a "b": #c.txt').write_text("a.jpg#0\tA dog .\na.jpg#1\tA sign says 狗 .")
     result = kgcap("init", "p", "--captions", 'a "b": #c.txt', "--images", "p/photos")
     params = load_params(Path("p/params.yaml"))
     assert (params.data.captions, params.data.images) == (
         Path('../a "b": #c.txt'),
         Path("photos"),
     )
-    assert params.knowledge_weight == 0 and "lambda is 0" in result.stderr
+    assert params.model.architecture == "vlm" and "2 captions in English" in result.stderr
+    assert "is `best`" in result.stderr and "minutes" in result.stderr
     stages = YAML(typ="safe").load(Path("p/dvc.yaml"))["stages"]
     assert list(stages) == [stage for stage in STAGES if stage != "demo"]
     assert "demo" not in Path("p/dvc.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("caption", "options", "expected"),
+    [
+        ("一只狗", [], ("zh", "grid", 0)),
+        ("一只狗", ["--preset", "detector"], ("zh", "detr", 0)),
+        ("A dog.", ["--preset", "fast"], ("en", "grid", 0)),
+        ("A dog.", ["--knowledge", "c.csv"], ("en", "detr", 0.2)),
+    ],
+)
+def test_the_settings_suit_the_captions(kgcap, tmp_path, monkeypatch, caption, options, expected):
+    monkeypatch.chdir(tmp_path)
+    Path("c.csv").write_text(f"image,caption\na.jpg,{caption}", "utf-8")
+    kgcap("init", "p", "--captions", "c.csv", "--images", ".", *options)
+    p = load_params(Path("p/params.yaml"))
+    assert (p.text.language, p.features.backend, p.knowledge_weight) == expected
+
+
+def test_no_project_is_made_from_captions_that_cannot_be_read(kgcap, tmp_path):
+    (tmp_path / "c.json").write_text("{")
+    files = ("--captions", tmp_path / "c.json", "--images", tmp_path)
+    assert "c.json" in kgcap("init", tmp_path / "p", *files, exit_code=1).stderr
+    assert not (tmp_path / "p").exists()
 
 
 @pytest.mark.parametrize("name", ["params.yaml", "dvc.lock", "results/model/model.json"])

@@ -126,7 +126,7 @@ def test_the_users_files(install, folder):
     captions["images"][0]["sentences"][0]["raw"] = "A new training caption."
     (folder / "own/captions.json").write_text(json.dumps(captions))
     assert install.stages_run(folder, "repro", "prepare") == {"check", "prepare"}
-    assert install.stale_stages(folder) == {"translate", "tokenize", "report"}
+    assert install.stale_stages(folder) == {"translate", "tokenize", "evaluate", "report"}
 
 
 def test_a_changed_photo_reruns_its_own_split(install, folder):
@@ -134,7 +134,7 @@ def test_a_changed_photo_reruns_its_own_split(install, folder):
     photo.unlink()
     shutil.copy(photo.with_name("test-0001.jpg"), photo)
     assert install.stages_run(folder, "repro", "--single-item", "prepare") == {"prepare"}
-    assert install.stale_stages(folder) == {"demo", "features@test", "report"}
+    assert install.stale_stages(folder) == {"demo", "features@test", "evaluate", "report"}
 
 
 def test_a_folder_of_photos_and_txt_files(install, tmp_path):

@@ -104,7 +104,7 @@ def test_knowledge_word_attention_and_scst_can_be_left_out(kgcap):
     for stage in ("check", "conceptnet", "knowledge", "train-xe", "train-scst", "evaluate"):
         kgcap("stage", stage)
     kgcap("stage", "report")
-    assert "boosted no word" in Path("results/report.html").read_text()
+    assert "Knowledge boosted" not in Path("results/report.html").read_text()
     assert read_json(Path("results/metrics.json"))["model"] == "xe"
     assert read_json(Path("results/test/scst-scores.json")) == {}
 

@@ -1,0 +1,100 @@
+"""Choosing a new project's settings from the user's captions, or from an earlier model."""
+
+import logging
+import math
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from kgcap.data.formats import read_captions
+from kgcap.data.seen import seen_by
+from kgcap.errors import KgcapError
+from kgcap.models.architectures import custom_class
+from kgcap.runtime.model_names import without_revision
+from kgcap.text.coverage import choose_epochs
+from kgcap.text.scripts import is_mostly_chinese
+from kgcap.text.vocabulary import Language, Vocabulary
+from kgcap.vision.stored_settings import current_settings
+from kgcap.vision.weights import recorded_weights
+
+from .params import Features, Model
+from .presets import PRESETS
+
+log = logging.getLogger(__name__)
+FOR_ANY_CAPTIONS = ("best", "fast", "detector")
+_MODELS = {
+    "best": "a pretrained vision-language model, tuned on your captions",
+    "fast": "an LSTM on a SigLIP 2 grid, which needs thousands of photos",
+    "detector": "the first paper's LSTM on a detector's regions, which can use --knowledge",
+}
+
+
+@dataclass(frozen=True)
+class Collection:
+    photos: int
+    captions: int
+    words: int
+    language: Language
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        photos = read_captions(path)
+        texts = [text for photo in photos for text in photo.captions]
+        is_chinese = sum(map(is_mostly_chinese, texts)) > len(texts) / 2
+        words = sum(len(text) if is_chinese else len(text.split()) for text in texts)
+        return cls(len(photos), len(texts), words, "zh" if is_chinese else "en")
+
+    def minutes(self, preset: str) -> int:
+        """For `dvc repro` on two cores, from the runs in docs/results.md."""
+        if preset == "best":
+            epoch = 0.1 * self.photos + 0.0025 * self.words
+            seconds = 0.7 * self.photos + choose_epochs(int(0.8 * self.captions)) * epoch
+        else:
+            seconds = 0.1 * self.photos + 0.006 * self.words
+        return 2 + math.ceil(seconds / 60)
+
+
+def suited_settings(captions: Path, preset: str | None, has_knowledge: bool) -> dict[str, Any]:
+    """The values of the preset that suits the captions. It says what it chose."""
+    found = Collection.read(captions)
+    language = "Chinese" if found.language == "zh" else "English"
+    log.info(f"Found {found.photos:,} photos, with {found.captions:,} captions in {language}.")
+    preset = preset or ("detector" if has_knowledge else "best")
+    if preset == "best" and found.language == "zh":
+        log.info("The pretrained model of `best` hardly knows Chinese, and the LSTM does better.")
+        preset = "fast"
+    log.info("The preset is `%s`: %s.", preset, _MODELS[preset])
+    log.info("On two recent CPU cores, expect about %d minutes.", found.minutes(preset))
+    values = deepcopy(PRESETS[preset])
+    values["text"]["language"] = found.language
+    return values
+
+
+def continuing_settings(model: Path) -> dict[str, Any]:
+    """The values of the nearest preset, with all that must be as it was in the earlier model."""
+    from kgcap.models.folder import read_description
+
+    description = read_description(model)
+    seen_by(model)
+    network, features = description["network"], current_settings(description["features"])
+    if custom_class(network["architecture"]) or features["backend"] == "detectron2":
+        raise KgcapError(
+            f"{model} names files that can run code, so its settings are not copied. If it is "
+            "yours, copy its project's params.yaml, and set data and model.start_from there."
+        )
+    preset = {"vlm": "best", "grid": "fast"}.get(features["backend"], "detector")
+    values = deepcopy(PRESETS[preset])
+    values["features"] = {key: features[key] for key in features.keys() & Features.model_fields}
+    values["features"]["precision"] = "auto"
+    for role, weights in recorded_weights(features).items():
+        if weights["revision"]:
+            values["features"][role] = f"{without_revision(features[role])}@{weights['revision']}"
+    shared = network.keys() & Model.model_fields.keys() - {"max_length"}
+    own = network.keys() - shared - {"max_length", "feature_width"}
+    values["model"] |= {key: network[key] for key in shared}
+    values["model"]["options"] = {key: network[key] for key in sorted(own)}
+    vocabulary = Vocabulary.load(model / "vocabulary.json")
+    values["text"] |= {"language": vocabulary.language, "unit": vocabulary.unit}
+    log.info("Training will go on from %s, with the settings of the `%s` preset.", model, preset)
+    return values
