@@ -56,5 +56,5 @@ test-lowest: lowest
 	$(LOWEST_PYTHON) -m venv --clear "$(LOWEST_ENV)"
 	"$(LOWEST_ENV)/bin/pip" install --constraint constraints.txt uv
 	"$(LOWEST_ENV)/bin/uv" pip install --python "$(LOWEST_ENV)" --resolution lowest-direct \
-		--editable . $$(grep -E '^(conceptnet-lite|pytest|pytest-xdist)==' constraints.txt)
+		--editable . $$(grep -E '^(conceptnet-lite|openpyxl|pytest|pytest-xdist)==' constraints.txt)
 	touch $@

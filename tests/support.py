@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -114,3 +115,10 @@ def awkward_text(rng, without=""):
     """What has broken other toolkits, among plain words."""
     pieces = [*'\n\r\t\u2028\x0b\x85\u00d7,;|"#.()\\ ', "|||", "dog", "ice-cream", "'s", "狗", "12"]
     return "".join(rng.choices([p for p in pieces if p not in without], k=rng.randint(0, 8)))
+
+
+def any_script(rng):
+    """A few letters, marks, digits and symbols from one part of Unicode."""
+    start = rng.choice([rng.randrange(0xA0, 0x3200), rng.randrange(0x3200, 0x1F900)])
+    drawn = (chr(start + rng.randrange(80)) for _ in range(6))
+    return "".join(c for c in drawn if unicodedata.category(c)[0] in "LMNPS")

@@ -25,6 +25,7 @@ def imported_by(modules):
                 "spacy",
                 "jieba",
                 "opencc",
+                "pillow_heif",
                 "transformers",
                 "pycocoevalcap",
             },

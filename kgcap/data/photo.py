@@ -11,11 +11,11 @@ class Photo:
     """What results files call it: COCO's number where it has one, or else its name."""
     captions: list[str] = field(default_factory=list)
     split: str | None = None
-    """Only Karpathy JSON, and a table with such a column, say."""
+    """If its file gives one."""
 
 
 SPLIT_NAMES = {
-    **dict.fromkeys(("train", "restval"), "train"),
-    **dict.fromkeys(("val", "validation", "dev"), "val"),
-    "test": "test",
+    **dict.fromkeys(("train", "training", "restval", "训练", "训练集"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "验证", "验证集"), "val"),
+    **dict.fromkeys(("test", "testing", "测试", "测试集"), "test"),
 }

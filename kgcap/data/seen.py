@@ -1,25 +1,17 @@
 """Remembering which photos a model trained on, without keeping them or their names."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from kgcap.data.twins import perceptual_hashes
 from kgcap.errors import KgcapError
 from kgcap.storage.arrays import read_arrays
 
 SEEN = "hashes of the training photos"
 """The array's name, in a model's weights file."""
-_BANDS = 4  # Of 64 bits each.
-# Small, rough copies of COCO's photos differ in up to 8. Flickr8k's photos differ in 17 or more.
+# Of 256. Rough copies of COCO's photos differ in up to 8, and Flickr8k's photos in 17 or more.
 _MOST_DIFFERING_BITS = 12
 _PAIRS_AT_ONCE = 2**22
-
-
-def photo_hashes(thumbnails: Iterable[bytes]) -> np.ndarray:
-    """[photos, bands]"""
-    return perceptual_hashes(thumbnails)[:, :_BANDS]
 
 
 def are_among(hashes: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -48,7 +48,11 @@ def splits_without_lists(
             f"The validation and the test references both have {some(both)}. "
             "Keep each photo in one of them, or give lists of the splits."
         )
-    splits = {photo.name: photo.split for photo in photos if photo.split not in apart}
+    # Splits that the file lacks are drawn from train, or from its only split, whichever that is.
+    stated = {photo.split for photo in photos}
+    is_complete = stated | apart.keys() >= {"val", "test"}
+    free = () if is_complete else stated if len(stated) == 1 else ["train"]
+    splits = {p.name: None if p.split in free else p.split for p in photos if p.split not in apart}
     return splits | {photo.name: split for split, members in apart.items() for photo in members}
 
 

@@ -24,6 +24,11 @@ def read_thumbnail(path: Path) -> bytes:
     return brightness.tobytes() + b"".join(colour.reduce(2).tobytes() for colour in colours)
 
 
+def is_nearly_black(thumbnail: bytes) -> bool:
+    """As 12-bit colour in a 16-bit file is, once Pillow has kept only the top 8 bits."""
+    return max(thumbnail[: SIDE**2]) < 16
+
+
 def look_alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Whether each pair of thumbnails [pairs, LENGTH] differs no more than a copy would."""
     difference = first.astype(np.float32) - second

@@ -30,8 +30,8 @@ def group_twins(thumbnails: Mapping[str, bytes]) -> list[list[str]]:
 
 
 def perceptual_hashes(thumbnails: Iterable[bytes]) -> np.ndarray:
-    """[photos, bands]. Model folders store these, so they must not change."""
-    return _hashes(_stacked(thumbnails))
+    """[photos, 4] of 64 bits each. Model folders store these, so they must not change."""
+    return _hashes(_stacked(thumbnails))[:, :4]
 
 
 def _stacked(thumbnails: Iterable[bytes]) -> np.ndarray:

@@ -38,10 +38,10 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
                 yield number, text
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, as_object: Callable[[list[tuple[str, Any]]], Any] | None = None) -> Any:
     with open_text(path) as stream:
         try:
-            return json.load(stream)
+            return json.load(stream, object_pairs_hook=as_object)
         except json.JSONDecodeError as error:
             raise KgcapError(f"{path} is not valid JSON: {error}. Fix the file.") from error
 

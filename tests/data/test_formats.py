@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from kgcap.data.formats import read_captions, write_captions
+from kgcap.data.formats import read_captions
 from kgcap.data.photo import Photo
+from kgcap.data.readers.coco import write_coco
 from kgcap.errors import KgcapError
 from support import real_data
 
@@ -43,21 +44,26 @@ def test_karpathy_restval_trains(tmp_path):
 
 def test_coco_json_round_trip(tmp_path):
     photos = [Photo("a.jpg", 3, ["one\ntwo", "狗\u2028"]), *PHOTOS[1:]]
-    write_captions(tmp_path / "c.json", photos)
+    write_coco(tmp_path / "c.json", photos)
     assert read_captions(tmp_path / "c.json") == photos
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("c.txt", "a.jpg#0\tfine\na.jpg,wrong\n", r"c\.txt, line 2"),
+        ("c.txt", "a.jpg#0\tfine\na.jpg wrong\n", r"c\.txt, line 2"),
         ("c.txt", "a.jpg#0\t\n", "line 1"),
         ("c.txt", "a.jpg#0\tA dog\ta third column\n", "line 1"),
+        ("c.txt", "A dog runs.\nA cat sleeps.\n", "line 1 .* add a header"),
         ("c.txt", "\n", "contains no captions"),
         ("c.json", '{"images": [', "not valid JSON.*line 1"),
         ("c.json", [1], "not a captions file"),
-        ("c.json", [{"image_id": "a", "caption": ["x"]}, {"image_id": "b"}], "record 1 needs"),
-        ("c.json", {"images": [{"filename": "a"}]}, r"images\[0\] has no 'sentences'"),
+        (
+            "c.json",
+            [{"image_id": "a", "caption": ["x"]}, {"image_id": "b"}],
+            "record 1 has no caption",
+        ),
+        ("c.json", {"images": [{"filename": "a", "sentences": []}]}, r"images\[0\] has no 'split'"),
         ("c.json", {"images": [{"filename": "a", "sentences": [], "split": "x"}]}, "its split"),
         ("c.json", {"images": [{"id": 1}, {"id": 1}], "annotations": []}, r"images\[1\].*id 1"),
         ("c.json", {"images": [], "annotations": [{"image_id": 4}]}, "no image has the id 4"),

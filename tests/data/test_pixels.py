@@ -56,3 +56,34 @@ def test_batches_keep_the_order(tmp_path):
     batches = list(load_batches([paths[:2], paths[2:4], paths[4:]], [Square(4), Square(6)]))
     assert [batch[Square(4)][:, 0, 0, 0].tolist() for batch in batches] == [[0, 1], [2, 3], [4]]
     assert batches[0][Square(6)].shape == (2, 3, 6, 6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "low", "high"),
+    [
+        (np.uint16, 0, 4095),
+        (np.uint16, 0, 65535),
+        (np.int32, 0, 2**31 - 1),
+        (np.int32, -1000, 3000),
+        (np.float32, 0, 1),
+        (np.float32, 0, 255),
+        (np.float32, 20, 4000),
+    ],
+)
+def test_deep_data_runs_from_black_to_white(tmp_path, kind, low, high):
+    Image.fromarray(np.linspace(low, high, 5)[None].astype(kind)).save(tmp_path / "scan.tiff")
+    shown = np.asarray(load_photo(tmp_path / "scan.tiff", 5))[0, :, 0]
+    assert shown == pytest.approx([0, 64, 128, 191, 255], abs=1)
+
+
+def test_a_phones_photo_is_read_upright_and_other_files_are_counted(tmp_path, caplog):
+    caplog.set_level("INFO", "kgcap")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (64, 32), (200, 30, 30)).save(tmp_path / "IMG_1.HEIC", exif=exif.tobytes())
+    (tmp_path / "IMG_2.CR2").touch()
+    (path,) = photos_in(tmp_path)
+    assert np.asarray(load_photo(path, 32)) == pytest.approx(
+        np.full((64, 32, 3), (200, 30, 30)), abs=4
+    )
+    assert "1 .cr2" in caplog.text

@@ -9,7 +9,7 @@ import pytest
 
 from kgcap.data.formats import read_captions
 from kgcap.errors import KgcapError
-from support import awkward_text
+from support import any_script, awkward_text
 
 
 def table(captions, delimiter):
@@ -50,6 +50,7 @@ FORMATS = {
     "coco.json": (coco, ""),
     "karpathy.json": (karpathy, ""),
     "plain.json": (json.dumps, ""),
+    "lists.csv": (lambda captions: table({k: [repr(v)] for k, v in captions.items()}, ","), ""),
     "metadata.jsonl": (json_lines, ""),
     "flickr.token": (tokens, "\t\r\n"),
 }
@@ -58,7 +59,9 @@ formats = pytest.mark.parametrize("name", FORMATS)
 
 def random_captions(rng, without):
     return {
-        f"狗 {photo}.jpg": [f"a{awkward_text(rng, without)}z" for _ in range(rng.randint(1, 7))]
+        f"狗 {photo}.jpg": [
+            f"a{awkward_text(rng, without)}{any_script(rng)}z" for _ in range(rng.randint(1, 7))
+        ]
         for photo in range(20)
     }
 

@@ -120,3 +120,10 @@ def test_a_small_copy_of_each_of_cocos_photos_is_found(tmp_path):
             image.save(tmp_path / f"small-{path.name}", quality=60)
     expected = [[path.name, f"small-{path.name}"] for path in sorted(folder.iterdir())]
     assert groups_in(folder, tmp_path) == expected
+
+
+def test_the_hash_that_models_store_never_changes():
+    thumbnail = np.random.RandomState(0).randint(256, size=LENGTH).astype(np.uint8).tobytes()
+    assert twins.perceptual_hashes([thumbnail]).tolist() == [
+        [17641747847694717445, 6413001156786308816, 16901894608787657472, 1809987034539193073]
+    ]

@@ -1,0 +1,1 @@
+"""One file for each format of captions, and what they share: `reading`, `table`, `columns`."""
