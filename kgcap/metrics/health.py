@@ -7,6 +7,7 @@ from itertools import chain
 from statistics import fmean
 
 from kgcap.text.repeats import repeated_pairs
+from kgcap.text.vocabulary import Language
 
 Tokens = Sequence[str]
 
@@ -33,7 +34,10 @@ class Health:
 
 
 def health(
-    captions: Sequence[Tokens], training: Sequence[Tokens], cut_off: Collection[int] = ()
+    captions: Sequence[Tokens],
+    training: Sequence[Tokens],
+    cut_off: Collection[int] = (),
+    language: Language = "en",
 ) -> Health:
     seen = set(map(tuple, training))
     return Health(
@@ -42,7 +46,7 @@ def health(
         distinct=len(set(map(tuple, captions))) / len(captions),
         copied=fmean(tuple(caption) in seen for caption in captions),
         repeating=repeating_share(captions),
-        unfinished=unfinished_share(captions, cut_off),
+        unfinished=unfinished_share(captions, cut_off, language),
     )
 
 
@@ -51,9 +55,12 @@ def repeating_share(captions: Sequence[Tokens]) -> float:
     return fmean(repeated_pairs(caption) > 0 for caption in captions)
 
 
-def unfinished_share(captions: Sequence[Tokens], cut_off: Collection[int]) -> float:
+def unfinished_share(
+    captions: Sequence[Tokens], cut_off: Collection[int], language: Language
+) -> float:
     """Those that end in a word such as "a" or "with", and the rows that were `cut_off`."""
-    dangling = {row for row, words in enumerate(captions) if not words or words[-1] in _DANGLING}
+    known = _DANGLING if language in ("en", "zh") else ()
+    dangling = {row for row, words in enumerate(captions) if not words or words[-1] in known}
     return len(dangling.union(cut_off)) / len(captions)
 
 

@@ -1,12 +1,11 @@
 """COCO-style results files, and pairing their captions with references."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from kgcap.data.formats import read_captions
 from kgcap.data.lookup import PhotoLookup
 from kgcap.data.photo import Photo
-from kgcap.data.records import as_text, check_length, reading_record
+from kgcap.data.readers.reading import Reading, as_caption
 from kgcap.errors import KgcapError, some
 from kgcap.storage.files import read_json, write_json
 
@@ -17,10 +16,9 @@ def write_predictions(path: Path, photos: Sequence[Photo], captions: Sequence[st
 
 
 def pair_with_references(
-    predictions: Path, references: Path, subset: bool = False
+    predictions: Path, photos: list[Photo], references: Path, subset: bool = False
 ) -> tuple[list[Photo], list[str]]:
     """The photos to score and the predicted caption of each. Only `subset` lets any be left out."""
-    photos = read_captions(references)
     lookup = PhotoLookup(photos)
     captions: dict[int | str, str] = {}
     unknown, repeated = [], []
@@ -48,12 +46,13 @@ def pair_with_references(
     return photos, [captions[photo.id] for photo in photos]
 
 
-def _read_predictions(path: Path) -> Iterator[tuple[object, str]]:
-    records = read_json(path)
+def _read_predictions(path: Path) -> list[tuple[object, str]]:
+    records, reading, pairs = read_json(path), Reading(path), []
     if not isinstance(records, list) or not records:
         raise KgcapError(f'{path} must hold a list of {{"image_id": ..., "caption": ...}} records.')
     for number, record in enumerate(records):
-        with reading_record(path, f"record {number}"):
-            key, caption = record["image_id"], as_text(record["caption"])
-        check_length(caption, path, f"record {number}")
-        yield key, caption
+        with reading.at(f"record {number}"):
+            caption = reading.without_markers(as_caption(record["caption"]))
+            pairs.append((record["image_id"], caption))
+    reading.finish()
+    return pairs

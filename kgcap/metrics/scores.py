@@ -11,7 +11,8 @@ from kgcap.metrics.bootstrap import Measure
 from kgcap.metrics.java import Meteor, has_java, ptb_tokenize
 from kgcap.metrics.meteor_limits import too_costly
 from kgcap.metrics.overlap import bleu, cider, rouge
-from kgcap.text.languages import tokenize
+from kgcap.text.identifying import language_name
+from kgcap.text.languages import tokenize, units_of
 from kgcap.text.vocabulary import Language, Unit
 
 Scores = dict[str, float | str]
@@ -19,7 +20,7 @@ TokenizerName = Literal["spacy", "ptb", "none"]
 
 log = logging.getLogger(__name__)
 _NO_JAVA = "METEOR is missing because it needs Java, and no `java` on the PATH runs."
-_NO_CHINESE_METEOR = "METEOR is missing because its stems, synonyms and weights are English."
+_NOT_ENGLISH = "METEOR is missing because its stems, synonyms and weights are English."
 
 
 class Scorer:
@@ -30,19 +31,21 @@ class Scorer:
         references: Sequence[Sequence[str]],
         tokenizer: TokenizerName = "spacy",
         language: Language = "en",
-        unit: Unit = "word",
+        unit: Unit | None = None,
     ) -> None:
         if len(references) < 2:
             raise KgcapError(
                 "CIDEr weighs words by how many photos have them, so on one photo it is always 0. "
                 "Score two photos or more."
             )
-        if language == "en" and unit == "char":
-            raise KgcapError("Only Chinese is scored by characters. Give the language as zh.")
-        if language == "zh" and tokenizer != "spacy":
-            raise KgcapError(f"The tokenizer {tokenizer} is for English. For Chinese, give a unit.")
+        units = ("word",) if tokenizer == "none" else units_of(language)
+        if (unit := unit or units[0]) not in units:
+            what = "Tokenised text" if tokenizer == "none" else f"Text in {language_name(language)}"
+            raise KgcapError(f"{what} is not scored by the unit {unit}. Give {units[0]}.")
+        if language != "en" and tokenizer == "ptb":
+            raise KgcapError("The tokenizer ptb is for English. Leave it out.")
         self._tokenizer, self._language, self._unit = tokenizer, language, unit
-        self._note = _NO_CHINESE_METEOR if language == "zh" else None if has_java() else _NO_JAVA
+        self._note = _NOT_ENGLISH if language != "en" else None if has_java() else _NO_JAVA
         self._meteor = None if self._note else Meteor()
         if self._note == _NO_JAVA:
             log.warning(_NO_JAVA)
@@ -82,11 +85,14 @@ class Scorer:
 
     def _signature(self) -> str:
         counts = sorted({len(texts) for texts in self.references})
-        chinese_tokenizer = "jieba" if self._unit == "word" else "char"
+        tokenizer: str = self._tokenizer
+        if tokenizer == "spacy" and self._language != "en":
+            by_words = "jieba" if self._language == "zh" else "unicode"
+            tokenizer = by_words if self._unit == "word" else "char"
         settings = {
             "lang": self._language,
             "unit": self._unit,
-            "tok": self._tokenizer if self._language == "en" else chinese_tokenizer,
+            "tok": tokenizer,
             "photos": len(self.references),
             "refs": counts[0] if len(counts) == 1 else f"{counts[0]}-{counts[-1]}",
             "pycocoevalcap": version("pycocoevalcap"),

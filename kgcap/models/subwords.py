@@ -55,7 +55,7 @@ class Subwords(Tokenizer):
         return ids.masked_fill((ids == END) & is_cut_off, PAD).unflatten(0, captions.shape[:-1])
 
     def token_of(self, word: str) -> int | None:
-        return self.plain([f" {word}" if self._vocabulary.language == "en" else word])[0][0]
+        return self.plain([word if self._vocabulary.language == "zh" else f" {word}"])[0][0]
 
     def starts_word(self, token: int) -> bool:
         return self._spelled([token])[:1].isspace()

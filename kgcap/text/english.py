@@ -5,9 +5,11 @@ Published scores are computed on lower-cased PTB tokens without punctuation, so 
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
+import regex
 from spacy.tokenizer import Tokenizer
 from spacy.vocab import Vocab
 
@@ -25,11 +27,12 @@ _ABBREVIATIONS = (
     "inc co corp ltd bros vs etc jan feb apr aug sept oct nov dec"
 )
 _FUSED = "can|not gon|na wan|na got|ta gim|me lem|me"
-_LETTER, _ALNUM = r"[^\W\d_]", r"[^\W_]"
+# A combining mark is part of its word, except for the one that colours an emoji.
+_LETTER, _ALNUM = (rf"[[\pL\pM\p{{Nl}}\p{{No}}{digits}]--\ufe0f]" for digits in ("", r"\d"))
 _PART = rf"(?:[dol]'(?={_ALNUM}{{2}}))?{_ALNUM}+"
 
 # What the PTB keeps in one piece, most particular first.
-_TOKEN = re.compile(
+_TOKEN = regex.compile(
     "|".join(
         [
             r"-[lr][rsc]b-",  # Brackets, in text that was tokenised before.
@@ -45,7 +48,8 @@ _TOKEN = re.compile(
             rf"{_PART}(?:[-_/]{_PART})*",
             r"[?!]+|\.{2,}|\S",
         ]
-    )
+    ),
+    regex.VERSION1,
 )
 
 
@@ -60,7 +64,8 @@ def tokenize(captions: Iterable[str]) -> list[list[str]]:
 @cache
 def _split_word(word: str) -> tuple[str, ...]:
     plain = _ENTITY.sub(lambda entity: html.unescape(entity[0]), word).translate(_SPELLING)
-    pieces = (token.text for token in _tokenizer()(plain.lower()) if not token.text.isspace())
+    composed = unicodedata.normalize("NFC", plain).lower()
+    pieces = (token.text for token in _tokenizer()(composed) if not token.text.isspace())
     return tuple(BRACKETS.get(piece, piece) for piece in pieces if not _DROPPED.fullmatch(piece))
 
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from kgcap.text.scripts import has_chinese
-from kgcap.text.vocabulary import Language, Vocabulary
+from kgcap.text.scripts import HAN
+from kgcap.text.vocabulary import UNSPACED, Language, Vocabulary
 
 BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
+# Then Thai, Lao, Tibetan, Burmese, Khmer and kana.
+_UNSPACED_LETTER = re.compile(f"[{HAN}\u0e00-\u109f\u1780-\u17ff\u3005\u3041-\u30ff]")
 _WRITTEN = {token: bracket for bracket, token in BRACKETS.items()}
 
 
@@ -15,7 +17,9 @@ def caption_text(ids: Iterable[int], vocabulary: Vocabulary) -> str:
 
 
 def join_tokens(tokens: Iterable[str], language: Language) -> str:
-    return _join_english(tokens) if language == "en" else _join_chinese(tokens)
+    if language == "zh" or language in UNSPACED:
+        return _join_unspaced(tokens)
+    return _join_english(tokens) if language == "en" else " ".join(tokens)
 
 
 def _join_english(tokens: Iterable[str]) -> str:
@@ -24,10 +28,10 @@ def _join_english(tokens: Iterable[str]) -> str:
     return re.sub(r"(?<!\S)([a-z]+) ('(?:s|re|ve|ll|d|m)|n't)(?!\S)", r"\1\2", text)
 
 
-def _join_chinese(tokens: Iterable[str]) -> str:
+def _join_unspaced(tokens: Iterable[str]) -> str:
     """With no spaces, but between two Latin words or numbers, which would otherwise be one."""
     text = ""
     for token in tokens:
-        is_apart = text and not has_chinese(text[-1] + token[0])
+        is_apart = text and not _UNSPACED_LETTER.search(text[-1] + token[0])
         text += f" {token}" if is_apart else token
     return text

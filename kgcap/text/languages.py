@@ -1,35 +1,29 @@
-"""Splitting captions in either language. Each one's library loads only if used."""
+"""Splitting captions in any language. Each one's library loads only if used."""
 
 from collections.abc import Iterable
 
-from kgcap.data.photo import Photo
-from kgcap.errors import KgcapError
-from kgcap.text.scripts import has_chinese, is_mostly_chinese
-from kgcap.text.vocabulary import Language, Unit
+from kgcap.text.vocabulary import UNSPACED, Language, Unit
 
 
 def tokenize(captions: Iterable[str], language: Language, unit: Unit) -> list[list[str]]:
+    """Only Chinese has a choice of unit."""
     if language == "en":
         from kgcap.text import english
 
         return english.tokenize(captions)
-    from kgcap.text import chinese
+    if language == "zh":
+        from kgcap.text import chinese
 
-    return list(map(chinese.words if unit == "word" else chinese.characters, captions))
+        return list(map(chinese.words if unit == "word" else chinese.characters, captions))
+    from kgcap.text import segmenting
+
+    if language in UNSPACED:
+        return [segmenting.characters(caption, language) for caption in captions]
+    return list(map(segmenting.words, captions))
 
 
-def check_language(photos: Iterable[Photo], language: Language, source: str, setting: str) -> None:
-    """Refuse text of the other language: split as English, a Chinese sentence is one word."""
-    pairs = [(photo.name, caption) for photo in photos for caption in photo.captions]
-    if language == "en":
-        foreign = [pair for pair in pairs if is_mostly_chinese(pair[1])]
-    else:
-        foreign = [pair for pair in pairs if not has_chinese(pair[1])]
-    # Machine translators leave the odd caption in English.
-    if len(foreign) > (0 if language == "en" else len(pairs) / 2):
-        (name, caption), other = foreign[0], "zh" if language == "en" else "en"
-        raise KgcapError(
-            f"{setting} is {language}, but {len(foreign)} of {len(pairs)} captions in {source} are "
-            f"{'' if other == 'zh' else 'not '}Chinese, such as that of {name}: {caption[:60]!r}. "
-            f"Set {setting} to {other}, or replace those captions."
-        )
+def units_of(language: Language) -> tuple[Unit, ...]:
+    """Those that it can be split into, the usual one first."""
+    return (
+        ("word", "char") if language == "zh" else ("char",) if language in UNSPACED else ("word",)
+    )

@@ -1,4 +1,4 @@
-"""Telling Chinese text from English, and Traditional characters from Simplified."""
+"""Telling Chinese text from other text, and Traditional characters from Simplified."""
 
 import re
 from collections.abc import Sequence
@@ -9,10 +9,15 @@ HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 """The ranges of Chinese characters, for a regular expression's class."""
 
 _HAN, _LATIN = re.compile(f"[{HAN}]"), re.compile("[A-Za-z]")
+_KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
 
 
 def has_chinese(text: str) -> bool:
     return _HAN.search(text) is not None
+
+
+def has_kana(text: str) -> bool:
+    return _KANA.search(text) is not None
 
 
 def is_mostly_chinese(text: str) -> bool:

@@ -14,7 +14,14 @@ FORMAT_VERSION = 1
 SPECIALS = ("<pad>", "<start>", "<end>", "<unk>")
 PAD, START, END, UNK = range(len(SPECIALS))
 
-Language = Literal["en", "zh"]
+Language = str
+"""An ISO 639 code, such as en, zh or de."""
+LANGUAGE_CODE = "^[a-z]{2,3}$"
+UNSPACED = {
+    **{"ja": "Japanese", "th": "Thai", "lo": "Lao", "km": "Khmer", "my": "Burmese"},
+    **{"bo": "Tibetan", "dz": "Dzongkha"},
+}
+"""Written without spaces between words, and with no dictionary here to find them."""
 Unit = Literal["word", "char"]
 
 

@@ -8,8 +8,8 @@ from kgcap.data.formats import read_captions
 from kgcap.data.photo import Photo
 from kgcap.errors import KgcapError
 from kgcap.text.chinese import characters, words
+from kgcap.text.identifying import check_language
 from kgcap.text.joining import join_tokens
-from kgcap.text.languages import check_language
 from support import real_data
 
 SENTENCE = "一个穿着红色T恤的男孩在23号NBA球场上打篮球"
