@@ -8,7 +8,10 @@ demo:  # The size of the synthetic demo.
   test: 40  # How many scenes to test on.
 
 data:
-  captions: "data/demo/captions.json"  # A CSV, JSON, JSON Lines or Flickr token file, or a folder of .txt files.
+  captions: "data/demo/captions.json"  # A CSV, Excel, JSON, JSON Lines, Parquet or Flickr token file, or a folder of .txt files.
+  photo_column: null  # In a table, the column of photos. null finds it.
+  caption_columns: []  # The columns of captions, as ["Alt text"]. An empty list finds them.
+  split_column: null  # The column that says train, val or test. null finds it, if there is one.
   val_captions: null  # Separate captions for the validation photos. null takes them from captions.
   test_captions: null  # Separate captions for the test photos. null takes them from captions.
   images: "data/demo/images"  # The folder of photos.
@@ -24,8 +27,8 @@ translate:
   batch_size: 32  # How many captions to translate at a time.
 
 text:
-  language: "en"  # en or zh: the language of the captions, after any translation.
-  unit: "word"  # The model's tokens: word, or char for Chinese characters.
+  language: "en"  # The language of the captions after any translation, as an ISO 639 code: en, zh, de, ja.
+  unit: "word"  # The model's tokens: word, or char for Chinese and other languages without spaces.
   vocabulary_size: 8000  # The most words that the model knows.
   min_count: 1  # Words seen fewer times in training are unknown. auto chooses from the captions.
 
@@ -56,7 +59,7 @@ knowledge:
   min_score: 0.5  # Detections with a lower score are ignored.
 
 model:
-  architecture: "lstm"  # vlm (pretrained), lstm (the first paper's), rnn (the second's), transformer, FILE.py:CLASS.
+  architecture: "lstm"  # vlm (pretrained), lstm (the first paper's), rnn (the second's), transformer, FILE.py:CLASS
   start_from: null  # A model folder to go on training from. null starts a new model.
   width: 128  # The size of the embeddings, the projected regions and the hidden state. vlm has its own.
   dropout: 0.2  # The dropout rate during XE training.
@@ -94,11 +97,11 @@ validation:
 evaluate:
   beam_size: 3  # The beam size for the test captions, and the saved model's default.
   length_penalty: 0.0  # Log probability is divided by length to this power. Higher gives longer captions.
-  repeat_penalty: 0.0  # Taken off a caption's score for each pair of words that it repeats.
+  repeat_penalty: 0.0  # Taken off a caption's log probability for each pair of tokens that it repeats.
   reranker: null  # A SigLIP model that chooses among the beam's captions by the photo. null does without.
   reranker_weight: 10.0  # Its cosine between the photo and a caption, times this, is added to the caption's score.
   tokenizer: "spacy"  # How English is split for scoring: spacy, or ptb (pycocoevalcap's, which needs Java).
-  unit: "word"  # What the scores count, whatever the model's tokens: word, or char for Chinese.
+  unit: "word"  # What the scores count, whatever the model's tokens: word or char, as for text.unit.
 
 compute:
   processes: 1  # How many processes extract features and train, one per GPU. They share each batch.

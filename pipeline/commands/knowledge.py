@@ -8,7 +8,7 @@ import click
 from kgcap.errors import KgcapError
 
 from ..config import paths
-from .options import FILE, LANGUAGE, json_option
+from .options import FILE, json_option
 
 
 @click.command()
@@ -20,7 +20,7 @@ from .options import FILE, LANGUAGE, json_option
 )
 @click.option(
     "--language",
-    type=LANGUAGE,
+    type=click.Choice(["en", "zh"]),
     help="The language of the words. The default is this project's, or en.",
 )
 @json_option

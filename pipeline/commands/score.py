@@ -1,7 +1,9 @@
 """`kgcap score`"""
 
 import json
+import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +12,12 @@ import click
 from kgcap.errors import KgcapError, some
 
 from .columns import format_table
-from .options import FILE, FILE_OR_FOLDER, LANGUAGE, json_option
+from .options import FILE, FILE_OR_FOLDER, column_options, json_option
 
 if TYPE_CHECKING:
     from kgcap.data.photo import Photo
     from kgcap.metrics.scores import TokenizerName
-    from kgcap.text.vocabulary import Language, Unit
+    from kgcap.text.vocabulary import Unit
 
 
 @click.command()
@@ -29,42 +31,51 @@ if TYPE_CHECKING:
     "--predictions", type=FILE, required=True, help="The captions to score, as COCO results JSON."
 )
 @click.option("--baseline", type=FILE, help="Another system's results, to compare against.")
-@click.option("--language", type=LANGUAGE, default="en", show_default=True)
+@click.option(
+    "--language",
+    metavar="CODE",
+    help="An ISO 639 code, such as en, zh or de. By default it is told from the references.",
+)
 @click.option(
     "--unit",
     type=click.Choice(["word", "char"]),
-    default="word",
-    show_default=True,
-    help="Whether Chinese is scored by words or by characters.",
+    help="Whether Chinese is scored by words, as by default, or by characters.",
 )
 @click.option(
     "--tokenizer",
     type=click.Choice(["spacy", "ptb", "none"]),
     default="spacy",
     show_default=True,
-    help="How English is split into words. ptb is pycocoevalcap's tokeniser, and needs Java. "
+    help="How text is split. ptb is pycocoevalcap's tokeniser for English, and needs Java. "
     "none is for text that is already tokenised.",
 )
 @click.option("--subset", is_flag=True, help="Score only the photos that have a prediction.")
+@column_options
 @json_option
 def score(
     references: Path,
     predictions: Path,
     baseline: Path | None,
-    language: "Language",
-    unit: "Unit",
+    language: str | None,
+    unit: "Unit | None",
     tokenizer: "TokenizerName",
     subset: bool,
+    photo_column: str | None,
+    caption_columns: tuple[str, ...],
+    split_column: str | None,
     as_json: bool,
 ) -> None:
     """Score any system's captions: BLEU, METEOR, ROUGE-L and CIDEr-D."""
+    from kgcap.data.formats import read_captions
+    from kgcap.data.readers.reading import NamedColumns
     from kgcap.metrics.bootstrap import gain_over
     from kgcap.metrics.scores import Scorer, format_scores
 
-    photos, captions = _read(predictions, references, subset, language)
-    same_photos, others = (
-        _read(baseline, references, subset, language) if baseline else (photos, [])
-    )
+    every = read_captions(references, NamedColumns(photo_column, caption_columns, split_column))
+    language = _language_of(every, language, references)
+    read = partial(_read, every=every, references=references, subset=subset, language=language)
+    photos, captions = read(predictions)
+    same_photos, others = read(baseline) if baseline else (photos, [])
     if unshared := sorted({p.name for p in photos} ^ {p.name for p in same_photos}):
         raise KgcapError(
             f"Only one of {predictions} and {baseline} has {some(unshared)}. "
@@ -87,14 +98,24 @@ def score(
         click.echo(format_scores(scores))
 
 
+def _language_of(photos: list["Photo"], given: str | None, references: Path) -> str:
+    from kgcap.text.identifying import check_language, check_script, identify
+    from kgcap.text.vocabulary import LANGUAGE_CODE
+
+    if given and not re.fullmatch(LANGUAGE_CODE, given):
+        raise click.UsageError(f"--language takes an ISO 639 code such as de, not {given!r}.")
+    language = given or identify(caption for photo in photos for caption in photo.captions)
+    (check_language if given else check_script)(photos, language, str(references), "--language")
+    return language
+
+
 def _read(
-    predictions: Path, references: Path, subset: bool, language: "Language"
+    predictions: Path, every: list["Photo"], references: Path, subset: bool, language: str
 ) -> tuple[list["Photo"], list[str]]:
     from kgcap.metrics.predictions import pair_with_references
-    from kgcap.text.languages import check_language
+    from kgcap.text.identifying import check_script
 
-    photos, captions = pair_with_references(predictions, references, subset)
+    photos, captions = pair_with_references(predictions, every, references, subset)
     predicted = [replace(p, captions=[text]) for p, text in zip(photos, captions, strict=True)]
-    check_language(predicted, language, str(predictions), "--language")
-    check_language(photos, language, str(references), "--language")
+    check_script(predicted, language, str(predictions), "--language")
     return photos, captions

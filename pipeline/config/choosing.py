@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from kgcap.data.formats import read_captions
+from kgcap.data.readers.reading import NamedColumns
 from kgcap.data.seen import seen_by
 from kgcap.errors import KgcapError
 from kgcap.models.architectures import custom_class
 from kgcap.runtime.model_names import without_revision
 from kgcap.text.coverage import choose_epochs
-from kgcap.text.scripts import is_mostly_chinese
-from kgcap.text.vocabulary import Language, Vocabulary
+from kgcap.text.identifying import identify, language_name
+from kgcap.text.languages import units_of
+from kgcap.text.vocabulary import Language, Unit, Vocabulary
 from kgcap.vision.stored_settings import current_settings
 from kgcap.vision.weights import recorded_weights
 
@@ -38,12 +40,14 @@ class Collection:
     language: Language
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        photos = read_captions(path)
+    def read(cls, path: Path, columns: NamedColumns | None) -> Self:
+        photos = read_captions(path, columns)
         texts = [text for photo in photos for text in photo.captions]
-        is_chinese = sum(map(is_mostly_chinese, texts)) > len(texts) / 2
-        words = sum(len(text) if is_chinese else len(text.split()) for text in texts)
-        return cls(len(photos), len(texts), words, "zh" if is_chinese else "en")
+        name = language_name(language := identify(texts))
+        log.info(f"Found {len(photos):,} photos, with {len(texts):,} captions in {name}.")
+        is_spaced = "char" not in units_of(language)
+        words = sum(len(text.split() if is_spaced else text) for text in texts)
+        return cls(len(photos), len(texts), words, language)
 
     def minutes(self, preset: str) -> int:
         """For `dvc repro` on two cores, from the runs in docs/results.md."""
@@ -55,19 +59,18 @@ class Collection:
         return 2 + math.ceil(seconds / 60)
 
 
-def suited_settings(captions: Path, preset: str | None, has_knowledge: bool) -> dict[str, Any]:
+def suited_settings(found: Collection, preset: str | None, has_knowledge: bool) -> dict[str, Any]:
     """The values of the preset that suits the captions. It says what it chose."""
-    found = Collection.read(captions)
-    language = "Chinese" if found.language == "zh" else "English"
-    log.info(f"Found {found.photos:,} photos, with {found.captions:,} captions in {language}.")
     preset = preset or ("detector" if has_knowledge else "best")
     if preset == "best" and found.language == "zh":
         log.info("The pretrained model of `best` hardly knows Chinese, and the LSTM does better.")
         preset = "fast"
+    if has_knowledge and found.language not in ("en", "zh"):
+        raise KgcapError("Knowledge works only in English and Chinese. Leave out --knowledge.")
     log.info("The preset is `%s`: %s.", preset, _MODELS[preset])
     log.info("On two recent CPU cores, expect about %d minutes.", found.minutes(preset))
     values = deepcopy(PRESETS[preset])
-    values["text"]["language"] = found.language
+    _set_language(values, found.language, units_of(found.language)[0])
     return values
 
 
@@ -95,6 +98,11 @@ def continuing_settings(model: Path) -> dict[str, Any]:
     values["model"] |= {key: network[key] for key in shared}
     values["model"]["options"] = {key: network[key] for key in sorted(own)}
     vocabulary = Vocabulary.load(model / "vocabulary.json")
-    values["text"] |= {"language": vocabulary.language, "unit": vocabulary.unit}
+    _set_language(values, vocabulary.language, vocabulary.unit)
     log.info("Training will go on from %s, with the settings of the `%s` preset.", model, preset)
     return values
+
+
+def _set_language(values: dict[str, Any], language: Language, unit: Unit) -> None:
+    values["text"] |= {"language": language, "unit": unit}
+    values.setdefault("evaluate", {})["unit"] = units_of(language)[0]

@@ -19,9 +19,12 @@ from pydantic import (
 )
 from ruamel.yaml import YAML, YAMLError
 
+from kgcap.data.readers.reading import NamedColumns
 from kgcap.errors import KgcapError
 from kgcap.models.architectures import BUILT_IN, custom_class
 from kgcap.storage.files import open_text
+from kgcap.text.languages import units_of
+from kgcap.text.vocabulary import LANGUAGE_CODE
 
 from .presets import PRESETS
 from .section import BeamSize, CountOrAuto, FilePath, Precision, Section
@@ -44,7 +47,13 @@ class SplitLists(Section):
 
 class Data(Section):
     captions: FilePath
-    """A CSV, JSON, JSON Lines or Flickr token file, or a folder of .txt files."""
+    """A CSV, Excel, JSON, JSON Lines, Parquet or Flickr token file, or a folder of .txt files."""
+    photo_column: str | None = None
+    """In a table, the column of photos. null finds it."""
+    caption_columns: list[str] = Field(default=[])
+    """The columns of captions, as ["Alt text"]. An empty list finds them."""
+    split_column: str | None = None
+    """The column that says train, val or test. null finds it, if there is one."""
     val_captions: FilePath | None = None
     """Separate captions for the validation photos. null takes them from captions."""
     test_captions: FilePath | None = None
@@ -60,6 +69,10 @@ class Data(Section):
     skip_bad_photos: bool = False
     """Leave out missing and unreadable photos, and count them, instead of stopping."""
 
+    @property
+    def columns(self) -> NamedColumns:
+        return NamedColumns(self.photo_column, self.caption_columns, self.split_column)
+
 
 class Translate(Section):
     model: str | None = None
@@ -73,10 +86,10 @@ class Translate(Section):
 
 
 class Text(Section):
-    language: Literal["en", "zh"] = "en"
-    """en or zh: the language of the captions, after any translation."""
+    language: str = Field(default="en", pattern=LANGUAGE_CODE)
+    """The language of the captions after any translation, as an ISO 639 code: en, zh, de, ja."""
     unit: Literal["word", "char"] = "word"
-    """The model's tokens: word, or char for Chinese characters."""
+    """The model's tokens: word, or char for Chinese and other languages without spaces."""
     vocabulary_size: PositiveInt = 8000
     """The most words that the model knows."""
     min_count: CountOrAuto = 5
@@ -250,7 +263,7 @@ class Evaluate(Section):
     tokenizer: Literal["spacy", "ptb"] = "spacy"
     """How English is split for scoring: spacy, or ptb (pycocoevalcap's, which needs Java)."""
     unit: Literal["word", "char"] = "word"
-    """What the scores count, whatever the model's tokens: word, or char for Chinese."""
+    """What the scores count, whatever the model's tokens: word or char, as for text.unit."""
 
 
 class Compute(Section):
@@ -325,9 +338,12 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _suit_the_language(self) -> Self:
-        if self.text.language == "en" and "char" in (self.text.unit, self.evaluate.unit):
-            raise ValueError("text.unit and evaluate.unit can be char only if text.language is zh.")
-        if self.text.language == "zh" and self.evaluate.tokenizer == "ptb":
+        language, units = self.text.language, units_of(self.text.language)
+        if not {self.text.unit, self.evaluate.unit} <= set(units):
+            raise ValueError(f"For {language}, set text.unit and evaluate.unit to {units[0]}.")
+        if language not in ("en", "zh") and self.knowledge_weight:
+            raise ValueError("Knowledge needs text.language en or zh. Set lambda to 0.")
+        if language != "en" and self.evaluate.tokenizer == "ptb":
             raise ValueError("evaluate.tokenizer can be ptb only if text.language is en.")
         return self
 

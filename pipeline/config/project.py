@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path
 
+from kgcap.data.readers.reading import NamedColumns
 from kgcap.errors import KgcapError, some
 
 from . import paths
-from .choosing import FOR_ANY_CAPTIONS, continuing_settings, suited_settings
+from .choosing import FOR_ANY_CAPTIONS, Collection, continuing_settings, suited_settings
 from .declarations import STAGES_VERSION, TEMPLATES, output_files, stages_template
 from .params import Params
 from .presets import PRESETS
@@ -29,16 +30,21 @@ def starting_params(
     knowledge: Path | None = None,
     splits: Sequence[Path] | None = None,
     earlier_model: Path | None = None,
+    columns: NamedColumns | None = None,
 ) -> Params:
     """A preset's parameters, pointed at the user's files. Without one, those that suit them."""
+    found = Collection.read(captions, columns) if captions else None
     if earlier_model:
         values = continuing_settings(earlier_model)
         values["model"]["start_from"] = _seen_from(folder, earlier_model)
-    elif captions and preset in (None, *FOR_ANY_CAPTIONS):
-        values = suited_settings(captions, preset, bool(knowledge))
+    elif found and preset in (None, *FOR_ANY_CAPTIONS):
+        values = suited_settings(found, preset, bool(knowledge))
     else:
         values = deepcopy(PRESETS[preset or "demo"])
     data = values["data"]
+    if columns:
+        data.update(photo_column=columns.photo, split_column=columns.split)
+        data["caption_columns"] = list(columns.captions)
     if captions and images:
         # A preset's other files are looked for where they would be, seen from its captions.
         usual = Path(data.get("captions", "")).parent

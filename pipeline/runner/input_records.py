@@ -16,7 +16,7 @@ from kgcap.storage.files import write_json
 
 from ..config import paths
 from ..config.declarations import declared_params
-from ..config.params import Params
+from ..config.params import Data, Params
 from .sources import code_digests, source_files
 from .user_files import captioned_photos, existing, user_files
 
@@ -31,8 +31,7 @@ def input_record(stage: str, params: Params, digests: FileDigests) -> Record:
     files.pop("data.images", None)  # Only the photos that have captions count.
     for key, path in files.items():
         if key.endswith("captions"):
-            images = paths.located(params.data.images)
-            record[f"the contents of {key}"] = _captions_digest(path, images, digests)
+            record[f"the contents of {key}"] = _captions_digest(path, params.data, digests)
         else:
             record[f"the contents of {key}"] = digests.of(path)
     if stage in _RUN_THE_MODEL:
@@ -74,8 +73,8 @@ def _architecture_digest(architecture: str) -> str:
     return digest(code_digests(f"kgcap.models.architectures.{architecture}"))
 
 
-def _captions_digest(captions: Path, images: Path, digests: FileDigests) -> str:
+def _captions_digest(captions: Path, data: Data, digests: FileDigests) -> str:
     """With the photos that it names, wherever those lie."""
-    photos = captioned_photos(captions, images)
+    photos, images = captioned_photos(captions, data), paths.located(data.images)
     files = [images / photo.name for photo in photos]
     return digest([list(map(vars, photos)), digests.of_files(files)])

@@ -12,7 +12,7 @@ from kgcap.errors import KgcapError
 from kgcap.vision.detectors.detectron2_files import config_files
 
 from ..config import paths
-from ..config.params import Features, Params
+from ..config.params import Data, Features, Params
 
 
 def user_files(stage: str, params: Params) -> dict[str, Path]:
@@ -30,10 +30,10 @@ def existing(path: Path, key: str) -> Path:
     return found
 
 
-def captioned_photos(captions: Path, images: Path) -> list[Photo]:
+def captioned_photos(captions: Path, data: Data) -> list[Photo]:
     """As `prepare` will find them, which is left to report what is odd."""
     with _quietly():
-        return with_file_names(read_captions(captions), images)
+        return with_file_names(read_captions(captions, data.columns), paths.located(data.images))
 
 
 def _named(stage: str, params: Params) -> dict[str, Path | None]:

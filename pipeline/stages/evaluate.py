@@ -17,7 +17,7 @@ from kgcap.models.folder import TrainedModel, read_description
 from kgcap.runtime.devices import pick_device
 from kgcap.runtime.progress import progress_bar
 from kgcap.storage.files import replacing, write_json
-from kgcap.text.languages import check_language
+from kgcap.text.identifying import check_script
 
 from ..config import paths
 from ..config.params import Params
@@ -36,7 +36,7 @@ def run(params: Params) -> None:
     best = max(phases, key=lambda phase: kept[phase]["CIDEr"])
     models = {phase: load_model(paths.model(phase), pick_device(), params) for phase in phases}
     photos, language = read_captions(source), models[best].vocabulary.language
-    check_language(photos, language, str(source), "text.language")
+    check_script(photos, language, str(source), "text.language")
 
     decoding = Decoding(**settings.model_dump(exclude={"tokenizer", "unit"}))
     reranker = Reranker(decoding, pick_device(), paths.located)

@@ -11,14 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from kgcap.data.formats import read_captions, write_captions
+from kgcap.data.formats import read_captions
 from kgcap.data.holdout import FEWEST_DRAWN, TooFewPhotos, draw_splits
 from kgcap.data.inspection import Inspection, inspect_photos
 from kgcap.data.locations import with_file_names
 from kgcap.data.photo import Photo
-from kgcap.data.seen import SEEN, are_among, photo_hashes, seen_by
+from kgcap.data.readers.coco import write_coco
+from kgcap.data.seen import SEEN, are_among, seen_by
 from kgcap.data.splits import splits_from_lists, splits_without_lists, without_leaks
-from kgcap.data.twins import group_twins
+from kgcap.data.thumbnails import is_nearly_black
+from kgcap.data.twins import group_twins, perceptual_hashes
 from kgcap.errors import KgcapError, some
 from kgcap.storage.arrays import write_arrays
 from kgcap.storage.files import write_json
@@ -34,9 +36,9 @@ _FEWEST_TO_SCORE = 2  # On one photo CIDEr is always 0, and so is the reward of 
 
 def run(params: Params) -> None:
     data = params.data.with_paths(paths.located)
-    photos = _read(data.captions, data.images)
+    photos = _read(data.captions, data)
     references = {"val": data.val_captions, "test": data.test_captions}
-    apart = {split: _read(path, data.images) for split, path in references.items() if path}
+    apart = {split: _read(path, data) for split, path in references.items() if path}
     given: dict[str, str | None]
     if data.splits:
         sources = dict.fromkeys(paths.SPLITS, photos) | apart
@@ -46,12 +48,13 @@ def run(params: Params) -> None:
     given.pop(_NEVER_PUBLISHED, None)
     if unused := sum(photo.name not in given for photo in photos):
         log.info("%d captioned photos are in no split", unused)
+    closed = {*apart, *filter(None, given.values())} - {"train"}
     digests, thumbnails, _ = _usable_photos(data, list(given))
-    hashes, earlier = photo_hashes(thumbnails.values()), params.model.start_from
+    hashes, earlier = perceptual_hashes(thumbnails.values()), params.model.start_from
     seen = seen_by(paths.located(earlier)) if earlier else hashes[:0]
     trained_on = set(compress(thumbnails, are_among(hashes, seen)))
     twins = _never_held_out(trained_on, group_twins(thumbnails), given)
-    split_of = _divide(data, given, twins, closed=apart)
+    split_of = _divide(data, given, twins, closed)
     _check_sizes(data, given, split_of)
 
     training = hashes[[split_of.get(name) == "train" for name in thumbnails]]
@@ -60,20 +63,21 @@ def run(params: Params) -> None:
         members = [p for p in apart.get(split, photos) if split_of.get(p.name) == split]
         # With its digest, a changed photo reruns its own split's features.
         write_json(paths.photos(split), {p.name: digests[p.name] for p in members}, indent=0)
-        write_captions(paths.captions(split), members)
+        write_coco(paths.captions(split), members)
         captions = sum(len(photo.captions) for photo in members)
         log.info("%s: %d photos, %d captions", split, len(members), captions)
 
 
-def _read(captions: Path, images: Path) -> list[Photo]:
-    photos = sorted(with_file_names(read_captions(captions), images), key=lambda photo: photo.name)
+def _read(captions: Path, data: Data) -> list[Photo]:
+    photos = with_file_names(read_captions(captions, data.columns), data.images)
+    photos.sort(key=lambda photo: photo.name)
     if repeated := [name for name, count in Counter(p.name for p in photos).items() if count > 1]:
         raise KgcapError(f"{captions} has several records of {some(repeated)}. Merge them.")
     return photos
 
 
 def _usable_photos(data: Data, names: list[str]) -> Inspection:
-    digests, _, faults = inspection = inspect_photos(data.images, names)
+    digests, thumbnails, faults = inspection = inspect_photos(data.images, names)
     if not digests:
         raise KgcapError(
             f"{data.images} holds none of the photos: {some(names, 3)}. Check data.images."
@@ -87,6 +91,8 @@ def _usable_photos(data: Data, names: list[str]) -> Inspection:
                 f"and the split lists, or set data.skip_bad_photos to true in {paths.PARAMS}."
             )
         log.warning("%s\nSkipped %s", listing, count)
+    if dark := [name for name, pixels in thumbnails.items() if is_nearly_black(pixels)]:
+        log.warning("%d photos are nearly black. Check them: %s", len(dark), some(dark))
     return inspection
 
 

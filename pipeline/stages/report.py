@@ -115,8 +115,9 @@ def _health(
     training = split(caption for photo in train for caption in photo.captions)
     written = {phase: split(texts) for phase, texts in captions.items()}
     references = [split(photo.captions) for photo in test]
-    figures = {p: health(c, training, cut_off[p]) for p, c in written.items()}
-    figures["First references"] = health([texts[0] for texts in references], training)
+    judge = partial(health, training=training, language=model.vocabulary.language)
+    figures = {phase: judge(own, cut_off=cut_off[phase]) for phase, own in written.items()}
+    figures["First references"] = judge([texts[0] for texts in references])
 
     words = model.knowledge.words if model.knowledge_weight else {}
     called_up = [

@@ -8,7 +8,8 @@ from kgcap.data.photo import Photo
 from kgcap.errors import KgcapError, some
 from kgcap.text.corpus import Corpus, tokens_origin
 from kgcap.text.coverage import choose_min_count, unknown_share
-from kgcap.text.languages import check_language, tokenize
+from kgcap.text.identifying import check_language, check_script
+from kgcap.text.languages import tokenize
 from kgcap.text.sentences import as_sentences
 from kgcap.text.vocabulary import Unit, Vocabulary, commonest
 
@@ -55,7 +56,8 @@ def _after_earlier_words(vocabulary: Vocabulary, model: Path) -> Vocabulary:
 
 def _read(split: str, text: Text, translated: bool) -> list[Photo]:
     photos = read_captions(source := paths.captions(split, translated))
-    check_language(photos, text.language, str(source), "text.language")
+    check = check_language if split == "train" else check_script
+    check(photos, text.language, str(source), "text.language")
     return photos
 
 

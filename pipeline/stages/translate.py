@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kgcap.data.formats import read_captions, write_captions
+from kgcap.data.formats import read_captions
+from kgcap.data.readers.coco import write_coco
 from kgcap.storage.files import replacing, write_json
 
 from ..config import paths
@@ -34,4 +35,4 @@ def _translate(model: str, settings: Translate, kept: set[str], folder: Path) ->
             captions = (caption for photo in photos for caption in photo.captions)
             table = translate(captions, paths.TRANSLATION_CACHE, settings.batch_size)
             photos = [replace(p, captions=[table[text] for text in p.captions]) for p in photos]
-        write_captions(folder / paths.captions(split).name, photos)
+        write_coco(folder / paths.captions(split).name, photos)

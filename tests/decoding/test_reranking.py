@@ -2,7 +2,6 @@ import pytest
 import torch
 import transformers
 from PIL import Image
-from tiny_vlm import save_siglip
 
 from kgcap.decoding.beam import Hypothesis
 from kgcap.decoding.reranking import Reranker
@@ -11,6 +10,7 @@ from kgcap.errors import KgcapError
 from kgcap.models.tokenizer import WordTokenizer
 from kgcap.text.vocabulary import END, Vocabulary
 from kgcap.vision import matching
+from tiny_vlm import save_siglip
 
 CPU = torch.device("cpu")
 VOCABULARY = Vocabulary(["a", "dog", "cat", "car", "and", "runs"])

@@ -10,13 +10,13 @@ import pytest
 import torch
 import transformers
 from PIL import Image
-from tiny_vlm import save_vlm
 
 from kgcap.features.values import EXTRACTION_VERSION
 from kgcap.storage.files import read_json
 from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.squares import Square, load_squares
 from tiny_hub import SIZES, seeded
+from tiny_vlm import save_vlm
 
 DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 DINO = "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"

@@ -7,7 +7,6 @@ import torch
 import transformers
 from peft import LoraConfig, inject_adapter_in_model
 from PIL import Image
-from tiny_vlm import SMOLVLM, extractor_for, save_vlm, vlm_on
 from torch.testing import assert_close
 
 from kgcap.decoding.beam import hypotheses
@@ -19,6 +18,7 @@ from kgcap.text.vocabulary import END, PAD, Vocabulary
 from kgcap.training.examples import TrainingBatch
 from kgcap.training.xe import xe_objective
 from tiny_hub import save_encoder
+from tiny_vlm import SMOLVLM, extractor_for, save_vlm, vlm_on
 
 CAPTIONS = [["A dog runs.", "a cat and a car"], ["The beach!"], ["Zoë's dog", "A", "on the beach."]]
 WORDS = ["a", "dog", "runs"]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from tiny_vlm import save_siglip, save_vlm
 
 from kgcap.data.seen import SEEN
 from kgcap.pipeline.config import paths
@@ -18,6 +17,7 @@ from kgcap.storage.files import read_json
 from kgcap.training import loop
 from kgcap.training.updates import Updater
 from projects import set_params, write_collection
+from tiny_vlm import save_siglip, save_vlm
 
 FILES = ("--captions", "captions.csv", "--images", "photos")
 OWN_STAGES = [stage for stage in STAGES if stage != "demo"]

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from kgcap.data.formats import read_captions, write_captions
+from kgcap.data.formats import read_captions
 from kgcap.data.photo import Photo
+from kgcap.data.readers.coco import write_coco
 from kgcap.pipeline.stages import STAGES
 from kgcap.storage.files import read_json
 from kgcap.text.scripts import has_chinese
@@ -45,13 +46,16 @@ def test_chinese_captions_under_an_english_setting_are_refused(kgcap):
 
 def test_translations_train_and_references_given_apart_test(kgcap):
     people = [Photo(f"test-000{n}", n, [f"Satz {n} von Menschen"]) for n in range(2)]
-    write_captions(Path("people.json"), people)
+    write_coco(Path("people.json"), people)
     translate = {"model": "google-t5/t5-small", "prefix": "translate English to German: "}
     set_params(
         Path(), {"data.test_captions": "people.json", "translate": translate | {"beam_size": 1}}
     )
-    for stage in ("prepare", "translate", "tokenize"):
+    for stage in ("prepare", "translate"):
         kgcap("stage", stage)
+    assert "Set text.language to de" in kgcap("stage", "tokenize", exit_code=1).stderr
+    set_params(Path(), {"text.language": "de", "lambda": 0})
+    kgcap("stage", "tokenize")
     words = read_json(Path("data/kgcap/tokens/vocabulary.json"))["words"]
     assert "auf" in words and "menschen" not in words and "there" not in words
     tested = read_captions(Path("data/kgcap/translated/test.json"))

@@ -10,6 +10,7 @@ from kgcap.pipeline.config import paths
 from kgcap.pipeline.stages import STAGES
 from kgcap.storage.files import read_json
 from projects import set_params, write_collection
+from tiny_hub import save_encoder
 
 
 @pytest.mark.parametrize(("language", "preset"), [("en", "fast"), ("zh", "best")])
@@ -58,3 +59,28 @@ def test_a_word_model_goes_on_with_new_words_and_keeps_its_old_ones(kgcap, proje
     assert new.vocabulary.tokens[:known] == old.vocabulary.tokens
     assert "private" in new.vocabulary.tokens[known:]
     torch.testing.assert_close(new.network.output.weight[:known], old.network.output.weight)
+
+
+@pytest.mark.parametrize(
+    ("caption", "written", "signature"),
+    [
+        ("Die graue Katze schläft.", "die graue katze schläft", "lang:de|unit:word"),
+        ("ネコが寝ています。", "ネコが寝ています", "lang:ja|unit:char"),
+    ],
+)
+def test_other_languages_train_and_score(kgcap, tmp_path, monkeypatch, caption, written, signature):
+    write_collection(tmp_path, 30)
+    monkeypatch.chdir(tmp_path)
+    Path("c.csv").write_text("".join(f"{n}.png,{caption}\n" for n in range(30)), "utf-8")
+    kgcap("init", "own", "--preset", "fast", "--captions", "c.csv", "--images", "photos")
+    save_encoder(tmp_path / "encoder")
+    monkeypatch.chdir("own")
+    encoder = {"features.encoder": "../encoder", "features.encoder_size": 56, "embed.words": 1000}
+    # All photos have one caption, so CIDEr is always 0.
+    learning = {"xe.epochs": 8, "xe.batch_size": 1, "xe.monitor": "Bleu_4", "scst.epochs": 0}
+    set_params(Path(), encoder | learning)
+    for stage in STAGES:
+        if stage != "demo":
+            kgcap("stage", stage)
+    assert signature in read_json(paths.METRICS)["signature"]
+    assert read_json(paths.COCO_RESULTS)[0]["caption"] == written

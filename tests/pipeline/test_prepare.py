@@ -94,3 +94,18 @@ def test_a_given_split_of_one_photo_is_refused(kgcap, split):
 def test_flickr8ks_photo_that_was_never_published_stops_nothing(kgcap):
     start([*photos(30), "2258277193_586949ec62.jpg.1"])
     assert "1 captioned photos are in no split" in kgcap("stage", "prepare").stderr
+
+
+@pytest.mark.parametrize(("held_out", "sizes"), [("test", [28, 10, 2]), ("train", [25, 10, 5])])
+def test_splits_that_a_table_lacks_are_drawn(kgcap, held_out, sizes):
+    start(names := photos(40))
+    rows = [f"{name},A dog,{held_out if n < 2 else 'train'}" for n, name in enumerate(names)]
+    Path("captions.txt").write_text("\n".join(["image,caption,set", *rows]))
+    assert "splits from 'set'" in kgcap("stage", "prepare").stderr
+    assert list(map(len, listed())) == sizes
+
+
+def test_a_nearly_black_photo_is_named(kgcap):
+    start([*photos(30), "scan.png"])
+    Image.new("RGB", (32, 32), (9, 9, 9)).save("images/scan.png")
+    assert "nearly black. Check them: scan.png" in kgcap("stage", "prepare").stderr

@@ -49,7 +49,7 @@ def gather_evidence(
         person=_one_person(candidates, references),
         repeating=repeating_share(words),
         references_repeating=repeating_share(firsts),
-        unfinished=unfinished_share(words, written.cut_off),
+        unfinished=unfinished_share(words, written.cut_off, language),
     )
 
 
