@@ -67,6 +67,7 @@ def _without_pixels(cell: Any) -> Any:
     if is_photo_name(own):
         return f"{digest}/{own}"
     try:
-        return f"{digest}.{str(Image.open(io.BytesIO(content), formats=photo_formats()).format).lower()}"
+        with Image.open(io.BytesIO(content), formats=photo_formats()) as photo:
+            return f"{digest}.{photo.format}".lower()
     except (OSError, Image.DecompressionBombError):
         return f"{digest}.bin"  # If it is meant as a photo, `prepare` says that it is not one.
