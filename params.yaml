@@ -99,7 +99,7 @@ evaluate:
   length_penalty: 0.0  # Log probability is divided by length to this power. Higher gives longer captions.
   repeat_penalty: 0.0  # Taken off a caption's log probability for each pair of tokens that it repeats.
   reranker: null  # A SigLIP model that chooses among the beam's captions by the photo. null does without.
-  reranker_weight: 10.0  # Its cosine between the photo and a caption, times this, is added to the caption's score.
+  reranker_weight: 12.0  # Its cosine between the photo and a caption, times this, is added to the caption's score.
   tokenizer: "spacy"  # How English is split for scoring: spacy, or ptb (pycocoevalcap's, which needs Java).
   unit: "word"  # What the scores count, whatever the model's tokens: word or char, as for text.unit.
 

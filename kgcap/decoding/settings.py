@@ -17,7 +17,7 @@ class Decoding:
     """Taken off the log probability for each pair of tokens that a caption repeats."""
     reranker: str | None = None
     """A SigLIP model."""
-    reranker_weight: float = 10.0
+    reranker_weight: float = 12.0
     """Of its cosine between the photo and the caption, which is added."""
     reranker_files: Weights | None = None
 

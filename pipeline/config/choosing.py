@@ -11,6 +11,7 @@ from kgcap.data.formats import read_captions
 from kgcap.data.readers.reading import NamedColumns
 from kgcap.data.seen import seen_by
 from kgcap.errors import KgcapError
+from kgcap.metrics.health import repeating_share
 from kgcap.models.architectures import custom_class
 from kgcap.runtime.model_names import without_revision
 from kgcap.text.coverage import choose_epochs
@@ -25,6 +26,7 @@ from .presets import PRESETS
 
 log = logging.getLogger(__name__)
 FOR_ANY_CAPTIONS = ("best", "fast", "detector")
+_OFTEN = 0.25
 _MODELS = {
     "best": "a pretrained vision-language model, tuned on your captions",
     "fast": "an LSTM on a SigLIP 2 grid, which needs thousands of photos",
@@ -38,6 +40,8 @@ class Collection:
     captions: int
     words: int
     language: Language
+    repeating: float
+    """The share of the captions that repeat a pair of words."""
 
     @classmethod
     def read(cls, path: Path, columns: NamedColumns | None) -> Self:
@@ -46,13 +50,13 @@ class Collection:
         name = language_name(language := identify(texts))
         log.info(f"Found {len(photos):,} photos, with {len(texts):,} captions in {name}.")
         is_spaced = "char" not in units_of(language)
-        words = sum(len(text.split() if is_spaced else text) for text in texts)
-        return cls(len(photos), len(texts), words, language)
+        split = [text.lower().split() if is_spaced else text for text in texts]
+        return cls(len(photos), len(texts), sum(map(len, split)), language, repeating_share(split))
 
     def minutes(self, preset: str) -> int:
         """For `dvc repro` on two cores, from the runs in docs/results.md."""
         if preset == "best":
-            epoch = 0.1 * self.photos + 0.0025 * self.words
+            epoch = 0.12 * self.photos + 0.003 * self.words
             seconds = 0.7 * self.photos + choose_epochs(int(0.8 * self.captions)) * epoch
         else:
             seconds = 0.1 * self.photos + 0.006 * self.words
@@ -71,6 +75,8 @@ def suited_settings(found: Collection, preset: str | None, has_knowledge: bool) 
     log.info("On two recent CPU cores, expect about %d minutes.", found.minutes(preset))
     values = deepcopy(PRESETS[preset])
     _set_language(values, found.language, units_of(found.language)[0])
+    if found.repeating > _OFTEN:  # Long descriptions do, and the model should write as they do.
+        values["evaluate"]["repeat_penalty"] = 0.0
     return values
 
 

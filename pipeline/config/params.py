@@ -3,6 +3,7 @@
 Users' files rely on these defaults, so none changes within a format version: change a preset.
 """
 
+import logging
 import math
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -28,6 +29,8 @@ from kgcap.text.vocabulary import LANGUAGE_CODE
 
 from .presets import PRESETS
 from .section import BeamSize, CountOrAuto, FilePath, Precision, Section
+
+log = logging.getLogger(__name__)
 
 
 class Demo(Section):
@@ -258,7 +261,7 @@ class Evaluate(Section):
     """Taken off a caption's log probability for each pair of tokens that it repeats."""
     reranker: str | None = None
     """A SigLIP model that chooses among the beam's captions by the photo. null does without."""
-    reranker_weight: NonNegativeFloat = 10.0
+    reranker_weight: NonNegativeFloat = 12.0
     """Its cosine between the photo and a caption, times this, is added to the caption's score."""
     tokenizer: Literal["spacy", "ptb"] = "spacy"
     """How English is split for scoring: spacy, or ptb (pycocoevalcap's, which needs Java)."""
@@ -365,12 +368,15 @@ def _read_yaml(path: Path) -> Any:
             raise KgcapError(f"{path} is not valid YAML. Fix it:\n{error}") from error
 
 
-def load_params(path: Path) -> Params:
+def load_params(path: Path, explain: bool = False) -> Params:
     try:
-        return _suited_to_chinese(Params.model_validate(_read_yaml(path)))
+        written = Params.model_validate(_read_yaml(path))
     except ValidationError as error:
         faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
         raise KgcapError(f"Fix {path}:\n{faults}") from error
+    if (params := _suited_to_chinese(written)) is not written and explain:
+        log.info("text.language is zh, so the settings of `best` are replaced by those of `fast`.")
+    return params
 
 
 def _suited_to_chinese(params: Params) -> Params:

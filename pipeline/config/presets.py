@@ -92,9 +92,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "model": {**_LIMITS_FROM_THE_DATA, "architecture": "vlm", "dropout": 0.0},
         "validation": {"length_penalty": 1.0},
         "evaluate": {
-            "beam_size": 6,
-            "length_penalty": 1.0,
-            "repeat_penalty": 0.5,
+            "beam_size": 10,
+            "length_penalty": 0.7,
+            "repeat_penalty": 4.0,
             "reranker": _SIGLIP,
         },
         "xe": {
@@ -107,7 +107,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "scst": {
             "epochs": 0,
             "batch_size": 8,
-            "learning_rate": 3e-5,
+            "learning_rate": 1e-4,
             "max_gradient_norm": 1.0,
             "baseline": "others",
         },

@@ -22,7 +22,7 @@ _PARALLEL = ("features", "train-xe", "train-scst")
 
 
 def run_stage(name: str, split: str | None) -> None:
-    params = load_params(paths.PARAMS)
+    params = load_params(paths.PARAMS, explain=name == "check")
     require_current_stages()
     if "TORCHELASTIC_RUN_ID" in os.environ:
         if name not in _PARALLEL:

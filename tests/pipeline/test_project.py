@@ -47,6 +47,13 @@ def test_the_settings_suit_the_captions(kgcap, tmp_path, monkeypatch, caption, o
     assert (p.text.language, p.features.backend, p.knowledge_weight) == expected
 
 
+@pytest.mark.parametrize(("caption", "penalty"), [("A cat", 4), ("On the mat, on the left", 0)])
+def test_repeats_cost_nothing_if_the_captions_have_them(kgcap, tmp_path, caption, penalty):
+    (tmp_path / "c.txt").write_text(f"a.jpg#0 {caption}")
+    kgcap("init", tmp_path / "p", "--captions", tmp_path / "c.txt", "--images", tmp_path)
+    assert load_params(tmp_path / "p/params.yaml").evaluate.repeat_penalty == penalty
+
+
 def test_no_project_is_made_from_captions_that_cannot_be_read(kgcap, tmp_path):
     (tmp_path / "c.json").write_text("{")
     files = ("--captions", tmp_path / "c.json", "--images", tmp_path)
