@@ -60,6 +60,7 @@ def init(
     from kgcap.data.formats import parquet_files
     from kgcap.data.readers.reading import NamedColumns
 
+    from ..config.choosing import Collection
     from ..config.datasets import announcement, lacking
     from ..config.project import create_project, starting_params
 
@@ -72,8 +73,9 @@ def init(
     if earlier_model and (preset or not captions):
         raise click.UsageError("With --from, give --captions and --images, and no --preset.")
     columns = NamedColumns(photo_column, caption_columns, split_column)
+    found = Collection.read(captions, columns) if captions else None
     files = (captions, images, knowledge, splits, earlier_model)
-    params = starting_params(folder, preset, *files, columns)
+    params = starting_params(folder, preset, *files, found)
     create_project(folder, params)
     if packed and images:
         from kgcap.data.readers.parquet import unpack_photos

@@ -36,6 +36,9 @@ _MODELS = {
 
 @dataclass(frozen=True)
 class Collection:
+    """What a captions file holds."""
+
+    columns: NamedColumns
     photos: int
     captions: int
     words: int
@@ -44,14 +47,15 @@ class Collection:
     """The share of the captions that repeat a pair of words."""
 
     @classmethod
-    def read(cls, path: Path, columns: NamedColumns | None) -> Self:
+    def read(cls, path: Path, columns: NamedColumns) -> Self:
         photos = read_captions(path, columns)
         texts = [text for photo in photos for text in photo.captions]
         name = language_name(language := identify(texts))
         log.info(f"Found {len(photos):,} photos, with {len(texts):,} captions in {name}.")
         is_spaced = "char" not in units_of(language)
         split = [text.lower().split() if is_spaced else text for text in texts]
-        return cls(len(photos), len(texts), sum(map(len, split)), language, repeating_share(split))
+        sizes = (len(photos), len(texts), sum(map(len, split)))
+        return cls(columns, *sizes, language, repeating_share(split))
 
     def minutes(self, preset: str) -> int:
         """For `dvc repro` on two cores, from the runs in docs/results.md."""

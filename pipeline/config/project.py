@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path
 
-from kgcap.data.readers.reading import NamedColumns
 from kgcap.errors import KgcapError, some
 
 from . import paths
@@ -30,10 +29,9 @@ def starting_params(
     knowledge: Path | None = None,
     splits: Sequence[Path] | None = None,
     earlier_model: Path | None = None,
-    columns: NamedColumns | None = None,
+    found: Collection | None = None,
 ) -> Params:
-    """A preset's parameters, pointed at the user's files. Without one, those that suit them."""
-    found = Collection.read(captions, columns) if captions else None
+    """A preset's parameters, pointed at the user's files. Without one, those that suit `found`."""
     if earlier_model:
         values = continuing_settings(earlier_model)
         values["model"]["start_from"] = _seen_from(folder, earlier_model)
@@ -42,9 +40,9 @@ def starting_params(
     else:
         values = deepcopy(PRESETS[preset or "demo"])
     data = values["data"]
-    if columns:
-        data.update(photo_column=columns.photo, split_column=columns.split)
-        data["caption_columns"] = list(columns.captions)
+    if found:
+        data.update(photo_column=found.columns.photo, split_column=found.columns.split)
+        data["caption_columns"] = list(found.columns.captions)
     if captions and images:
         # A preset's other files are looked for where they would be, seen from its captions.
         usual = Path(data.get("captions", "")).parent
