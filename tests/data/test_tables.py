@@ -67,6 +67,7 @@ def test_a_split_column_is_followed(tmp_path, name):
         ("image,caption\na.jpg,\"['A dog', 'A c...\"\n", "line 2 .* cut short"),
         ("image,caption,split\na,x,train\na,y,test\n", "line 3 gives a the split"),
         ("image,caption,split\na,x,\n", "line 2 gives a the split"),
+        ("a.cr2,A dog\nb.jpg,A cat\n", "line 1 .* add a header"),
         ("a.jpg,A dog,Rex\n", "'column 2', 'column 3' could be"),
     ],
 )

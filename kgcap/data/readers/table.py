@@ -1,6 +1,7 @@
 """From rows with named columns, whatever held them, to photos."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from kgcap.data.readers.reading import Fault, NamedColumns, Reading, as_text
 
 log = logging.getLogger(__name__)
 ROWS_ABOVE_HEADER = 20
+_FILE_NAME = re.compile(r"\S+\.[A-Za-z]\w\w")
 
 
 class Table(NamedTuple):
@@ -39,10 +41,12 @@ def named_top(grid: Sequence[Sequence[str]], named: NamedColumns) -> Top | None:
 
 
 def unnamed_top(grid: Sequence[Sequence[str]]) -> Top | None:
-    """The first row with a photo's name. The row above is its header, if that is as wide."""
+    """The first row with a photo's name. The row above is its header, if it can be one."""
     above: Sequence[str] = []
     for number, cells in enumerate(grid[: ROWS_ABOVE_HEADER + 2]):
         if any(map(is_photo_name, cells)) and sum(map(bool, cells)) > 1:
+            if any(map(_FILE_NAME.fullmatch, above)):  # No header, but a file of another kind.
+                return None
             has_header = sum(map(bool, above)) > 1
             return _top(above if has_header else [""] * len(cells), number, not has_header)
         above = cells if any(cells) else above
