@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import torch
 from PIL import Image
-from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.cider.cider_scorer import CiderScorer
 from torch import Tensor
 
 from kgcap.vision.regions import pool_boxes
@@ -20,22 +20,33 @@ from . import workload as w
 from .workload import Job, Workload
 
 
-def cider_scores(candidates: Tensor, references: Tensor) -> Tensor:
-    """[photos, k]. pycocoevalcap takes one candidate an entry, and counts frequencies anew."""
-    photos, each = candidates.shape[:2]
+def cider_against(references: Tensor) -> Callable[[Tensor], Tensor]:
+    """From candidates [photos, k, length] to their scores. Frequencies are counted once."""
     texts = [[w.as_text(caption) for caption in photo] for photo in references.tolist()]
-    ours = {n: [w.as_text(caption)] for n, caption in enumerate(candidates.flatten(0, 1).tolist())}
-    _, scores = Cider().compute_score({n: texts[n // each] for n in ours}, ours)
-    return torch.from_numpy(scores).view(photos, each)
+    counted = CiderScorer()
+    for own in texts:
+        counted += (own[0], own)
+    counted.compute_doc_freq()
+
+    def scores(candidates: Tensor) -> Tensor:
+        scorer = CiderScorer()
+        scorer.document_frequency = counted.document_frequency
+        for captions, own in zip(candidates.tolist(), texts, strict=True):
+            for caption in captions:
+                scorer += (w.as_text(caption), own)
+        return torch.tensor(scorer.compute_cider()).view(candidates.shape[:2])
+
+    return scores
 
 
 def reward(work: Workload) -> Job:
-    references = work.batch(w.SCST_PHOTOS).references
-    return partial(cider_scores, w.random_captions(w.SCST_PHOTOS, 1 + w.SAMPLES), references)
+    scores = cider_against(work.batch(w.SCST_PHOTOS).references)
+    return partial(scores, w.random_captions(w.SCST_PHOTOS, 1 + w.SAMPLES))
 
 
 def features(work: Workload) -> Job:
     from transformers import AutoImageProcessor, AutoModel, AutoModelForObjectDetection
+    from transformers.image_transforms import center_to_corners_format
 
     def load(auto_class: type, name: str, side: int) -> tuple[Callable, Callable]:
         size = {"height": side, "width": side}
@@ -45,30 +56,32 @@ def features(work: Workload) -> Job:
     for_detector, detector = load(AutoModelForObjectDetection, w.DETECTOR, w.DETECTOR_SIZE)
     for_encoder, encoder = load(AutoModel, w.ENCODER, w.ENCODER_SIZE)
 
-    def regions(photo: Image.Image) -> tuple[Tensor, ...]:
-        output = detector(**for_detector(photo, return_tensors="pt").to(work.device))
-        (found,) = for_detector.post_process_object_detection(output, threshold=0)
-        best = found["scores"].topk(w.REGIONS).indices
-        tokens = encoder(**for_encoder(photo, return_tensors="pt").to(work.device))[0]
-        pooled = pool_boxes(tokens[:, 1:].mT.unflatten(2, (16, 16)), found["boxes"][None, best])[0]
-        pooled = torch.cat([pooled, tokens[:, 0].expand_as(pooled)], 1)
-        return pooled, found["boxes"][best], found["labels"][best], found["scores"][best]
+    def regions(photos: list[Image.Image]) -> tuple[Tensor, ...]:
+        output = detector(**for_detector(photos, return_tensors="pt").to(work.device))
+        scores, classes = output.logits.softmax(2)[..., :-1].max(2)
+        scores, best = scores.topk(w.REGIONS)
+        boxes = center_to_corners_format(output.pred_boxes.take_along_dim(best[..., None], 1))
+        tokens = encoder(**for_encoder(photos, return_tensors="pt").to(work.device))[0].float()
+        pooled = pool_boxes(tokens[:, 1:].mT.unflatten(2, (16, 16)), boxes.float())
+        pooled = torch.cat([pooled, tokens[:, :1].expand_as(pooled)], 2)
+        return pooled, boxes, classes.gather(1, best), scores
 
-    return partial(_one_at_a_time, work, regions)
+    return partial(_in_batches, work, regions, w.PHOTOS_AT_ONCE[work.device], work.bfloat16)
 
 
 def grid(work: Workload) -> Job:
     from transformers import AutoImageProcessor, SiglipVisionModel
 
     processor = AutoImageProcessor.from_pretrained(w.GRID_ENCODER)
-    encoder = SiglipVisionModel.from_pretrained(w.GRID_ENCODER).to(work.device)
+    dtype = torch.bfloat16 if work.bfloat16 else torch.float32
+    encoder = SiglipVisionModel.from_pretrained(w.GRID_ENCODER, dtype=dtype).to(work.device)
 
-    def regions(photo: Image.Image) -> tuple[Tensor, ...]:
-        patches, whole = encoder(**processor(photo, return_tensors="pt").to(work.device))[:2]
-        cells = torch.nn.functional.adaptive_avg_pool2d(patches[0].T.unflatten(1, (14, 14)), 6)
-        return (torch.cat([cells.flatten(1).T, whole.expand(w.REGIONS, -1)], 1),)
+    def regions(photos: list[Image.Image]) -> tuple[Tensor, ...]:
+        patches, whole = encoder(**processor(photos, return_tensors="pt").to(work.device))[:2]
+        cells = torch.nn.functional.adaptive_avg_pool2d(patches.mT.unflatten(2, (14, 14)), 6)
+        return (torch.cat([cells.flatten(2).mT, whole[:, None].expand(-1, w.REGIONS, -1)], 2),)
 
-    return partial(_one_at_a_time, work, regions)
+    return partial(_in_batches, work, regions, w.PHOTOS_AT_ONCE[work.device])
 
 
 def importing(work: Workload) -> Job:
@@ -98,13 +111,13 @@ def detectron2(work: Workload) -> Job:
     head = predictor.model.roi_heads.box_predictor
     head.register_forward_pre_hook(lambda _, inputs: seen.update(features=inputs[0]))
 
-    def regions(photo: Image.Image) -> tuple[Tensor, ...]:
-        square = np.asarray(photo.resize((w.DETECTOR_SIZE, w.DETECTOR_SIZE)))
+    def regions(photos: list[Image.Image]) -> tuple[Tensor, ...]:
+        square = np.asarray(photos[0].resize((w.DETECTOR_SIZE, w.DETECTOR_SIZE)))
         found = predictor(square[..., ::-1])["instances"]
         kept = seen["features"][: w.REGIONS]  # Which rows they are makes no odds to the time.
         return kept, found.pred_boxes.tensor, found.pred_classes, found.scores
 
-    return partial(_one_at_a_time, work, regions)
+    return partial(_in_batches, work, regions, 1)  # The predictor takes no batches.
 
 
 def conceptnet(work: Workload) -> Job:
@@ -118,9 +131,17 @@ def conceptnet(work: Workload) -> Job:
 
 
 @torch.no_grad()
-def _one_at_a_time(work: Workload, regions: Callable[[Image.Image], tuple[Tensor, ...]]) -> None:
-    with h5py.File(work.scratch / "features.h5", "w") as file:
-        for path in work.photos:
-            parts = regions(Image.open(path).convert("RGB"))
+def _in_batches(
+    work: Workload,
+    regions: Callable[[list[Image.Image]], tuple[Tensor, ...]],
+    size: int,
+    autocast: bool = False,
+) -> None:
+    with (
+        h5py.File(work.scratch / "features.h5", "w") as file,
+        torch.autocast(work.device, torch.bfloat16, enabled=autocast),
+    ):
+        for start in range(0, len(work.photos), size):
+            parts = regions([Image.open(p).convert("RGB") for p in work.photos[start:][:size]])
             for key, part in zip(("features", "boxes", "classes", "scores"), parts, strict=False):
-                file[f"{path.name}/{key}"] = part.cpu().numpy()
+                file[f"{start}/{key}"] = part.cpu().half().numpy()

@@ -1,27 +1,33 @@
 """kgcap, through the functions that its stages call."""
 
-from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import torch
 from torch import Tensor
 
 from kgcap.decoding.beam import beam_search
 from kgcap.decoding.settings import Decoding
+from kgcap.features.store import RegionFile, write_regions
 from kgcap.knowledge.edges import read_blocks, write_index
+from kgcap.knowledge.prior import Knowledge
 from kgcap.models.architectures.lstm import AttentionLstm, LstmConfig, Memory, State
-from kgcap.models.batches import Batch
-from kgcap.models.interface import TextStatistics
+from kgcap.models.base_model import BaseModel
+from kgcap.models.batches import Batch, BatchBuilder
+from kgcap.models.interface import CaptionModel, TextStatistics
+from kgcap.models.registry import build_model, find_architecture
+from kgcap.models.split_reader import SplitReader
 from kgcap.models.with_knowledge import with_knowledge
-from kgcap.runtime.devices import uses_bfloat16
 from kgcap.runtime.heap import reuse_freed_memory
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD, SPECIALS, Vocabulary
-from kgcap.training.examples import TrainingBatch
+from kgcap.training.examples import Examples, TrainingBatch
 from kgcap.training.reward import CiderReward
 from kgcap.training.scst import scst_objective
 from kgcap.training.updates import Speedups, Updater
 from kgcap.training.xe import xe_objective
+from kgcap.vision.encoder import Encoder
+from kgcap.vision.extraction import Extractor, extract_regions
 from kgcap.vision.regions import Detector
 
 from . import workload as w
@@ -73,7 +79,7 @@ def reward(work: Workload) -> Job:
 def features(work: Workload) -> Job:
     from kgcap.vision.detectors.detr import Detr
 
-    device, bfloat16 = torch.device(work.device), _speedups(work).bfloat16
+    device, bfloat16 = torch.device(work.device), work.bfloat16
     detector = Detr(w.DETECTOR, w.DETECTOR_SIZE, w.REGIONS, device, bfloat16)
     return _extraction(work, detector, w.ENCODER)
 
@@ -82,9 +88,41 @@ def grid(work: Workload) -> Job:
     return _extraction(work, None, w.GRID_ENCODER, w.REGIONS)
 
 
+def finetune(work: Workload) -> Job:
+    extractor, model, build = _pretrained(work, 32)
+    names, sentences = [photo.name for photo in work.photos], work.sentences()
+    words = [[sentence.split() for sentence in own] for own in sentences]
+    corpus = Corpus.encode(words, Vocabulary([]), list(chain(*sentences)))
+    objective = partial(xe_objective, model.train())
+    update = Updater(model, objective, w.TUNING_RATE, _speedups(work), max_gradient_norm=1)
+
+    def job() -> None:
+        regions = extract_regions(work.photos, extractor, w.PHOTOS_AT_ONCE[work.device])
+        write_regions(path := work.scratch / "features.h5", names, [""], {}, regions)
+        with RegionFile(path) as file:
+            photos = SplitReader(file, {name: [] for name in names}, build, model.device)
+            examples = Examples(photos, corpus, model.tokenizer)
+            for epoch in range(1, w.TUNING_EPOCHS + 1):
+                for batch in examples.batches(examples.order(w.TUNING_PHOTOS, 0, epoch)):
+                    update(batch)
+
+    return job
+
+
+def caption_best(work: Workload) -> Job:
+    extractor, model, build = _pretrained(work, w.MAX_LENGTH)
+
+    def job() -> None:
+        for regions in extract_regions(work.photos, extractor, w.PHOTOS_AT_ONCE[work.device]):
+            batch = build(regions.features, [[]] * len(regions.features)).to(model.device)
+            for ids in beam_search(model, batch, Decoding(w.BEAM_SIZE, 1.0)).tolist():
+                model.tokenizer.text(ids)
+
+    return job
+
+
 def importing(work: Workload) -> Job:
     from kgcap.features.importing import Importer
-    from kgcap.features.store import write_regions
 
     reuse_freed_memory()
     files, names = [work.bottom_up_tsv()], [f"{n}.jpg" for n in range(w.IMPORTED_PHOTOS)]
@@ -111,9 +149,20 @@ def conceptnet(work: Workload) -> Job:
 
 
 def _speedups(work: Workload) -> Speedups:
-    """The defaults on a CPU; everything on a GPU."""
-    defaults = Speedups(uses_bfloat16(work.precision, torch.device(work.device)))
-    return defaults if work.device == "cpu" else replace(defaults, compile=True, cuda_graphs=True)
+    """As in a new project."""
+    return Speedups(work.bfloat16, cuda_graphs=work.device == "cuda")
+
+
+def _pretrained(work: Workload, max_length: int) -> tuple[Extractor, CaptionModel, BatchBuilder]:
+    reuse_freed_memory()
+    precision, device = "bfloat16" if work.bfloat16 else "float32", torch.device(work.device)
+    settings = {"backend": "vlm", "detector": None, "encoder": w.VLM, "precision": precision}
+    settings |= {"detector_size": 0, "regions": 64}
+    extractor = Extractor.from_settings(settings, device)
+    sizes = {"feature_width": 576, "width": 576, "dropout": 0.0, "max_length": max_length}
+    base = BaseModel(settings | {"weights": extractor.weights})
+    model = build_model(find_architecture("vlm"), Vocabulary([]), sizes, base=base).to(device)
+    return extractor, model.eval(), BatchBuilder(Knowledge({}, 1, 0), model.tokenizer)
 
 
 def _model_and_batch(work: Workload, photos: int) -> tuple[AttentionLstm, TrainingBatch]:
@@ -143,15 +192,10 @@ def _reward(work: Workload) -> CiderReward:
 def _extraction(
     work: Workload, detector: Detector | None, pooled_from: str | None, grid: int | None = None
 ) -> Job:
-    from kgcap.features.store import write_regions
-    from kgcap.vision.encoder import Encoder
-    from kgcap.vision.extraction import Extractor, extract_regions
-
     reuse_freed_memory()
-    device, bfloat16 = torch.device(work.device), _speedups(work).bfloat16
+    device, bfloat16 = torch.device(work.device), work.bfloat16
     encoder = Encoder(pooled_from, w.ENCODER_SIZE, device, bfloat16) if pooled_from else None
-    names, batch_size = [photo.name for photo in work.photos], 8 if work.device == "cpu" else 64
-
+    names, batch_size = [photo.name for photo in work.photos], w.PHOTOS_AT_ONCE[work.device]
     extractor = Extractor(detector, encoder, grid)
 
     def job() -> None:

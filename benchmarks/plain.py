@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from kgcap.text.vocabulary import END, PAD, START
 
 from . import workload as w
-from .libraries import cider_scores
+from .libraries import cider_against
 from .workload import Job, Workload
 
 _State = tuple[Tensor, ...]
@@ -39,21 +39,24 @@ def xe(work: Workload) -> Job:
     model, (features, references, _) = _Captioner().to(work.device), work.batch(w.XE_PHOTOS)
     optimizer, captions = torch.optim.Adam(model.parameters()), references.flatten(0, 1)
 
-    def job() -> None:
+    @work.autocast()
+    def loss() -> Tensor:
         (regions, state, words), losses = model.start(features, w.CAPTIONS), []
         for answers in captions[:, : w.MAX_LENGTH].T:
             logits, state = model.step(regions, state, words)
             losses.append(F.cross_entropy(logits, answers, ignore_index=PAD, reduction="sum"))
             words = answers
-        _update(optimizer, torch.stack(losses).sum() / (captions != PAD).sum())
+        return torch.stack(losses).sum() / (captions != PAD).sum()
 
-    return job
+    return lambda: _update(optimizer, loss())
 
 
 def scst(work: Workload) -> Job:
     model, batch = _Captioner().to(work.device).eval(), work.batch(w.SCST_PHOTOS)
     optimizer = torch.optim.Adam(model.parameters(), 1e-6)
+    scores_of = cider_against(batch.references)
 
+    @work.autocast()
     def decode(rows_each: int, greedy: bool) -> tuple[Tensor, Tensor]:
         regions, state, words = model.start(batch.features, rows_each)
         lengths, going = batch.lengths.repeat_interleave(rows_each), torch.ones_like(words)
@@ -74,7 +77,7 @@ def scst(work: Workload) -> Job:
         with torch.no_grad():
             baseline, _ = decode(1, greedy=True)
         samples, log_p = decode(w.SAMPLES, greedy=False)
-        rewards = cider_scores(torch.cat([baseline, samples], 1), batch.references).to(log_p)
+        rewards = scores_of(torch.cat([baseline, samples], 1)).to(log_p)
         _update(optimizer, -((rewards[:, 1:] - rewards[:, :1]) * log_p).mean())
 
     return job
@@ -97,6 +100,8 @@ def beam(work: Workload) -> Job:
             scores, words = best.view(-1, 1), (chosen % w.TOKENS).flatten()
             state = tuple(part[parents] for part in state)
             beams = torch.cat([beams[parents], words[:, None]], 1)
+            if (beams == END).any(1).all():
+                break
         return beams[:: w.BEAM_SIZE, 1:].tolist()
 
     return job

@@ -12,6 +12,7 @@ from typing import Any
 import click
 import torch
 
+from kgcap.runtime.devices import uses_bfloat16
 from kgcap.storage.files import open_text
 
 from .processes import in_own_process
@@ -25,13 +26,16 @@ BASELINES = {
     "reward": "libraries",
     "features": "libraries",
     "grid": "libraries",
+    "finetune": "tuning",
+    "caption-best": "tuning",
     "detectron2": "libraries",
     "importing": "libraries",
     "conceptnet": "libraries",
 }
-PHOTOS = {"features": 48, "grid": 24, "detectron2": 4}
+PHOTOS = {"features": 48, "grid": 24, "detectron2": 4, "finetune": 4, "caption-best": 8}
+_PHOTOS_ON_A_GPU = 48
 _EDGES = 300_000
-_LEAST_RUNS, _LEAST_SECONDS = 3, 5.0
+_LEAST_RUNS, _LEAST_SECONDS = 3, 3.0
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -51,18 +55,20 @@ def main(
     precision: Any,
 ) -> None:
     """Time KEYS, and record each ratio in results/speed.json: to the peer, or else the baseline."""
-    if not photos and PHOTOS.keys() & keys:
-        raise click.UsageError("features, grid and detectron2 need --photos.")
+    if not photos and (needing := PHOTOS.keys() & keys):
+        raise click.UsageError(f"Give --photos for {', '.join(sorted(needing))}.")
     if not dump and "conceptnet" in keys:
         raise click.UsageError("conceptnet needs --dump.")
-    section = "gpu" if device == "cuda" else "cpu" if precision == "auto" else f"cpu-{precision}"
+    bfloat16 = uses_bfloat16(precision, torch.device(device))
+    section = ("gpu" if device == "cuda" else "cpu") + ("" if bfloat16 else "-float32")
     machine = hardware() + (f"; {torch.cuda.get_device_name()}" if device == "cuda" else "")
     for key in keys:
         rivals = {BASELINES[key]: BASELINES[key]}
         if peer and BASELINES[key] == "plain":
             rivals["peer"] = str(peer.resolve())
         with tempfile.TemporaryDirectory() as scratch:
-            chosen = sorted(photos.glob("*.jpg"))[: PHOTOS.get(key, 0)] if photos else []
+            count = _PHOTOS_ON_A_GPU if device == "cuda" else PHOTOS.get(key, 0)
+            chosen = sorted(photos.glob("*.jpg"))[:count] if photos else []
             work = Workload(device, precision, chosen, Path(scratch, "dump.csv"), Path(scratch))
             if dump and key == "conceptnet":
                 with open_text(dump) as lines:
@@ -81,7 +87,8 @@ def _median_seconds(contender: str, key: str, work: Workload) -> float:
     if contender.endswith(".py"):
         job = runpy.run_path(contender)[key](work)
     else:
-        job = getattr(importlib.import_module(f"benchmarks.{contender}"), key)(work)
+        module = importlib.import_module(f"benchmarks.{contender}")
+        job = getattr(module, key.replace("-", "_"))(work)
 
     def seconds() -> float:
         start = time.perf_counter()
@@ -90,7 +97,8 @@ def _median_seconds(contender: str, key: str, work: Workload) -> float:
             torch.cuda.synchronize()
         return time.perf_counter() - start
 
-    for _ in range(1 if work.device == "cpu" else 6):  # Compiling and capturing take a few.
+    # Capturing a CUDA graph takes a few updates.
+    for _ in range(1 if work.device == "cpu" or key in PHOTOS else 6):
         seconds()
     runs: list[float] = []
     while len(runs) < _LEAST_RUNS or sum(runs) < _LEAST_SECONDS:

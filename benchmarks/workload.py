@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
+from kgcap.runtime.devices import uses_bfloat16
 from kgcap.text.vocabulary import END, PAD, SPECIALS
 
 Job = Callable[[], object]
@@ -27,6 +28,10 @@ CORPUS_PHOTOS, IMPORTED_PHOTOS = 6000, 1000
 DETECTOR, DETECTOR_SIZE = "facebook/detr-resnet-50", 256
 ENCODER, ENCODER_SIZE = "facebook/dinov2-small", 224
 GRID_ENCODER = "google/siglip2-base-patch16-224"
+VLM, PROMPT = "HuggingFaceTB/SmolVLM-256M-Instruct", "Describe this photo briefly."
+TUNING_PHOTOS, TUNING_EPOCHS, TUNING_RATE = 4, 3, 4e-4
+PHOTOS_AT_ONCE = {"cpu": 8, "cuda": 48}
+_WORDS = ("a", "the", "dog", "man", "red", "runs", "in", "on", "water", "ball", "with", "street")
 FASTER_RCNN, PROPOSALS = "COCO-Detection/faster_rcnn_R_101_C4_3x", 300
 
 
@@ -43,10 +48,28 @@ class Batch(NamedTuple):
 class Workload:
     device: str
     precision: Literal["auto", "float32", "bfloat16"]
-    """kgcap's. The others run as they come, in float32."""
+    """Of every contender. The LSTMs' beam search is always in float32."""
     photos: list[Path]
     dump: Path
     scratch: Path
+
+    @property
+    def bfloat16(self) -> bool:
+        return uses_bfloat16(self.precision, torch.device(self.device))
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device, torch.bfloat16, enabled=self.bfloat16)
+
+    def sentences(self) -> list[list[str]]:
+        """Each photo's captions, of common words that are a token each."""
+        torch.manual_seed(0)
+        return [
+            [
+                " ".join(_WORDS[n] for n in torch.randint(len(_WORDS), (length,))) + "."
+                for length in _random_lengths(CAPTIONS).tolist()
+            ]
+            for _ in self.photos
+        ]
 
     def batch(self, photos: int) -> Batch:
         torch.manual_seed(0)
