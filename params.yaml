@@ -51,7 +51,7 @@ features:
     classes: null  # Their class names, one per line. If they have no classes, the detector finds the objects.
   regions: 36  # How many regions to keep for each photo. vlm keeps all its image tokens.
   batch_size: 8  # How many photos to process at a time.
-  precision: "auto"  # float32, bfloat16, or auto: bfloat16 if the CPU supports it, except with detectron2.
+  precision: "auto"  # float32, bfloat16, or auto: bfloat16 if the device has it, except with detectron2.
 
 knowledge:
   source: "data/demo/knowledge.csv"  # ConceptNet's assertions dump or a conceptnet-lite database. null needs lambda 0.
@@ -105,7 +105,7 @@ evaluate:
 
 compute:
   processes: 1  # How many processes extract features and train, one per GPU. They share each batch.
-  precision: "auto"  # For training: float32, bfloat16, or auto, which is bfloat16 if the CPU supports it.
+  precision: "auto"  # For training: float32, bfloat16, or auto, which is bfloat16 if the device has it.
   compile: false  # Compile the model's step with torch.compile. Meant for GPUs.
-  cuda_graphs: false  # Replay whole updates as CUDA graphs. Needs a GPU, and one process.
+  cuda_graphs: "auto"  # Replay updates as CUDA graphs. auto: on one GPU, with a built-in architecture.
   resident_features: false  # Keep the features on the GPU, if they fit in half of its free memory.

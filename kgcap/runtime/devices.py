@@ -25,15 +25,15 @@ def shapes_may_vary(tensor: Tensor) -> bool:
 
 
 def uses_bfloat16(precision: Literal["auto", "float32", "bfloat16"], device: torch.device) -> bool:
-    """`auto` takes it only on a CPU that has instructions for it: on others it is far slower."""
-    if precision == "auto":
-        return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return precision == "bfloat16"
+    """`auto` takes it only on a device that has instructions for it: on others it is far slower."""
+    return can_run_bfloat16(device) if precision == "auto" else precision == "bfloat16"
 
 
 def can_run_bfloat16(device: torch.device) -> bool:
     """Without emulating it."""
-    return device.type != "cpu" or uses_bfloat16("auto", device)
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def mixed_precision(device: torch.device, bfloat16: bool) -> torch.autocast:

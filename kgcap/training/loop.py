@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ class Phase(NamedTuple):
     title: str
     objective: Objective
     has_dropout: bool
+    fits_a_graph: bool = True
+    """Whether the objective never waits for the device."""
 
 
 class Training:
@@ -44,6 +47,7 @@ class Training:
         checkpoint: Path,
     ) -> None:
         self._phase, self._schedule, self._checkpoint = phase, schedule, checkpoint
+        speedups = replace(speedups, cuda_graphs=speedups.cuda_graphs and phase.fits_a_graph)
         settings = (
             schedule.learning_rate,
             speedups,

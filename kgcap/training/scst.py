@@ -1,5 +1,6 @@
 """Self-critical sequence training (SCST): equations 17 and 18."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -10,9 +11,11 @@ from torch import Tensor
 from kgcap.decoding.sampling import roll_out
 from kgcap.models.interface import Trainable
 from kgcap.models.packing import computed
+from kgcap.models.tokenizer import WordTokenizer
 from kgcap.runtime import ranks
 from kgcap.text.vocabulary import PAD
 from kgcap.training.examples import TrainingBatch
+from kgcap.training.graphs import Graphed
 from kgcap.training.loop import Phase
 from kgcap.training.reward import CiderReward
 
@@ -25,13 +28,15 @@ def scst_objective(
     samples: int,
     batch: TrainingBatch,
     baseline: Baseline = "greedy",
+    draw: Callable[..., Tensor] | None = None,
 ) -> dict[str, Tensor]:
     """Raise the samples that beat their baseline, and lower the rest."""
     memory, references, pad = model.encode(batch.photos), batch.references, model.tokenizer.pad
     greedy = int(baseline == "greedy")  # How many of a photo's first captions are greedy.
     rows = torch.arange(len(references) * (greedy + samples), device=references.device)
     photos, is_greedy = rows // (greedy + samples), rows % (greedy + samples) < greedy
-    captions = roll_out(model, memory, photos, is_greedy).unflatten(0, (-1, greedy + samples))
+    draw = draw or partial(roll_out, model)
+    captions = draw(memory, photos, is_greedy).unflatten(0, (-1, greedy + samples))
     torch.clear_autocast_cache()  # Some torches would reuse its weights, which have no gradient.
     rewards = reward(model.tokenizer.word_ids(captions), references)
     earned = rewards[:, greedy:]
@@ -55,8 +60,15 @@ def scst_objective(
 
 
 def scst_phase(
-    model: Trainable, reward: CiderReward, samples: int, baseline: Baseline = "greedy"
+    model: Trainable,
+    reward: CiderReward,
+    samples: int,
+    baseline: Baseline = "greedy",
+    cuda_graphs: bool = False,
 ) -> Phase:
-    objective = partial(scst_objective, model, reward, samples, baseline=baseline)
+    # Other tokens become words on the CPU, so a graph can hold only the drawing.
+    fits_a_graph = isinstance(model.tokenizer, WordTokenizer)
+    draw = Graphed(partial(roll_out, model)) if cuda_graphs and not fits_a_graph else None
+    objective = partial(scst_objective, model, reward, samples, baseline=baseline, draw=draw)
     # With dropout, the gradient would be of another policy than drew the samples.
-    return Phase("SCST", objective, has_dropout=False)
+    return Phase("SCST", objective, has_dropout=False, fits_a_graph=fits_a_graph)

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from kgcap.models.batches import Batch
 from kgcap.models.compiling import compile_steps
 from kgcap.models.interface import CaptionModel
 from kgcap.runtime import ranks
@@ -63,7 +62,7 @@ class Updater:
 
     def __call__(self, batch: TrainingBatch) -> dict[str, Tensor]:
         """The objective's figures, which are valid until the next update."""
-        return self._run(*batch.photos, batch.captions, batch.references)
+        return self._run(batch)
 
     def set_learning_rate(self, rate: float) -> None:
         (group,) = self._optimizer.param_groups
@@ -79,12 +78,10 @@ class Updater:
         groups = self._optimizer.state_dict()["param_groups"]
         self._optimizer.load_state_dict({"state": saved["moments"], "param_groups": groups})
 
-    def _update(self, *tensors: Tensor) -> dict[str, Tensor]:
-        """A CUDA graph takes the batch as plain tensors."""
-        *photos, captions, references = tensors
+    def _update(self, batch: TrainingBatch) -> dict[str, Tensor]:
         self._optimizer.zero_grad()
         with mixed_precision(self.device, self._bfloat16):
-            figures = self._figures(TrainingBatch(Batch(*photos), captions, references))
+            figures = self._figures(batch)
         figures["loss"].backward()
         if self._max_gradient_norm:
             nn.utils.clip_grad_norm_(self.trained, self._max_gradient_norm, foreach=True)

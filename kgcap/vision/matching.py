@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 from transformers import AutoModel, AutoTokenizer
 
 from kgcap.data.pixels import Source
-from kgcap.runtime.devices import uses_bfloat16
+from kgcap.runtime.devices import can_run_bfloat16
 from kgcap.runtime.model_names import Locate, as_given
 from kgcap.runtime.pretrained import load_network, load_processor
 from kgcap.vision.model_files import TOKENIZER_FILES, Kind, ModelFiles
@@ -38,7 +38,7 @@ class Matcher:
         self.weights = Weights(revision=files.revision, digest=files.digest())
         if recorded:
             check_unchanged("reranker", name, recorded, self.weights)
-        bfloat16 = uses_bfloat16("auto", device)
+        bfloat16 = can_run_bfloat16(device)
         dtype = torch.bfloat16 if bfloat16 else torch.float32
         towers = load_network(AutoModel, name, files.folder, dtype=dtype)
         pixels = files.pixel_settings()

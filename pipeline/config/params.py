@@ -140,7 +140,7 @@ class Features(Section):
     batch_size: PositiveInt = 8
     """How many photos to process at a time."""
     precision: Precision = "auto"
-    """float32, bfloat16, or auto: bfloat16 if the CPU supports it, except with detectron2."""
+    """float32, bfloat16, or auto: bfloat16 if the device has it, except with detectron2."""
 
     @field_validator("backend", mode="before")
     @classmethod
@@ -273,17 +273,17 @@ class Compute(Section):
     processes: PositiveInt = 1
     """How many processes extract features and train, one per GPU. They share each batch."""
     precision: Precision = "auto"
-    """For training: float32, bfloat16, or auto, which is bfloat16 if the CPU supports it."""
+    """For training: float32, bfloat16, or auto, which is bfloat16 if the device has it."""
     compile: bool = False
     """Compile the model's step with torch.compile. Meant for GPUs."""
-    cuda_graphs: bool = False
-    """Replay whole updates as CUDA graphs. Needs a GPU, and one process."""
+    cuda_graphs: bool | Literal["auto"] = False
+    """Replay updates as CUDA graphs. auto: on one GPU, with a built-in architecture."""
     resident_features: bool = False
     """Keep the features on the GPU, if they fit in half of its free memory."""
 
     @model_validator(mode="after")
     def _refuse_graphs_across_processes(self) -> Self:
-        if self.cuda_graphs and self.processes > 1:
+        if self.cuda_graphs is True and self.processes > 1:
             raise ValueError("cuda_graphs needs 'processes: 1'.")
         return self
 
@@ -335,8 +335,8 @@ class Params(Section):
     def _suit_the_pretrained_model(self) -> Self:
         if self.model.architecture == "vlm" and self.features.backend != "vlm":
             raise ValueError("model.architecture vlm needs features.backend to be vlm too.")
-        if self.model.architecture == "vlm" and (self.compute.compile or self.compute.cuda_graphs):
-            raise ValueError("model.architecture vlm needs compute.compile and cuda_graphs false.")
+        if self.model.architecture == "vlm" and self.compute.compile:
+            raise ValueError("model.architecture vlm needs compute.compile to be false.")
         return self
 
     @model_validator(mode="after")

@@ -39,7 +39,7 @@ def test_an_unfinished_caption_comes_last(siglip, photo_paths):
 
 @torch.no_grad()
 def test_the_match_is_siglips_own_cosine(siglip, photo_paths, monkeypatch):
-    monkeypatch.setattr(matching, "uses_bfloat16", lambda *_: False)
+    monkeypatch.setattr(matching, "can_run_bfloat16", lambda *_: False)
     photos = list(map(Image.open, photo_paths[:2]))
     pixels = transformers.AutoImageProcessor.from_pretrained(siglip, backend="pil")(photos)
     tokenizer = transformers.AutoTokenizer.from_pretrained(siglip)

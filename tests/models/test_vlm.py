@@ -1,5 +1,6 @@
 """The pretrained model against transformers and peft, used in their ordinary way."""
 
+from contextlib import nullcontext
 from itertools import product
 
 import pytest
@@ -15,8 +16,13 @@ from kgcap.errors import KgcapError
 from kgcap.models.batches import Batch
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD, Vocabulary
-from kgcap.training.examples import TrainingBatch
-from kgcap.training.xe import xe_objective
+from kgcap.training.examples import Examples, TrainingBatch
+from kgcap.training.reward import CiderReward
+from kgcap.training.schedule import Schedule
+from kgcap.training.scst import scst_phase
+from kgcap.training.updates import Speedups
+from kgcap.training.xe import xe_objective, xe_phase
+from support import RandomSplit, history_of, needs_gpu
 from tiny_hub import save_encoder
 from tiny_vlm import SMOLVLM, extractor_for, save_vlm, vlm_on
 
@@ -148,6 +154,31 @@ def test_a_caption_stays_text_and_is_scored_as_words(pair):
     whole, cut_off = (tokenizer.word_ids(ids).tolist() for ids in (captions[:1], captions[:1, :2]))
     a, dog, runs = map(Vocabulary(WORDS).id_of, WORDS)
     assert (whole, cut_off) == ([[a, dog, runs, END]], [[a, dog, PAD]])
+
+
+def test_an_xe_update_never_reads_a_value_so_a_graph_can_hold_it(pair, monkeypatch):
+    ours, batch, _ = pair
+    # Tensors on the meta device have no values. Autocast does not know that device.
+    monkeypatch.setattr("kgcap.models.architectures.vlm.mixed_precision", lambda *_: nullcontext())
+    captions = packed(ours, batch, CAPTIONS).captions.to("meta")
+    loss = xe_objective(ours.to("meta"), TrainingBatch(batch.to("meta"), captions, None))["loss"]
+    loss.backward()
+    assert all(w.grad.shape == w.shape for w in ours.parameters() if w.requires_grad)
+
+
+@needs_gpu
+def test_graphs_replay_the_eager_updates(base, photo_paths):
+    def history(graphs):
+        model = vlm_on(base, photo_paths, words=WORDS)[0].cuda()
+        texts = ["A dog runs.", "a dog", "A dog, a cat", "dog runs"]
+        words = Corpus.encode([[t.lower().split()] for t in texts], Vocabulary(WORDS), texts)
+        examples = Examples(RandomSplit(model, 4), words, model.tokenizer)
+        reward, speedups = CiderReward.from_corpus(words).to("cuda"), Speedups(cuda_graphs=graphs)
+        xe = history_of(model, xe_phase(model), examples, Schedule(20, 2, 3e-3), speedups)
+        phase = scst_phase(model, reward, 4, cuda_graphs=graphs)
+        return xe + history_of(model, phase, examples, Schedule(5, 2, 1e-4), speedups)
+
+    assert_close(history(True), history(False), rtol=1e-2, atol=1e-3)
 
 
 def test_another_kind_of_model_is_refused_by_name(tmp_path):

@@ -107,7 +107,8 @@ class Vlm(CaptionModel):
     def step(
         self, memory: Memory, photos: Tensor, state: State, tokens: Tensor
     ) -> tuple[Tensor, State]:
-        reading = Captions(memory, photos, state[1:], 1, torch.arange(len(photos)).to(photos))
+        rows = torch.arange(len(photos), device=photos.device)
+        reading = Captions(memory, photos, state[1:], 1, rows)
         return self._logits(tokens, reading) + self.forbidden, (tokens, *reading.cache)
 
     def forward(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
