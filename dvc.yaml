@@ -122,7 +122,7 @@ stages:
 
   train-xe:
     cmd: kgcap stage train-xe
-    params: [seed, lambda, model, xe, validation, compute]
+    params: [seed, model, xe, validation, compute]
     deps:
       - data/kgcap/inputs/train-xe
       - data/kgcap/fingerprints/train-xe
@@ -142,6 +142,7 @@ stages:
       - data/kgcap/models/xe/weights.safetensors
       - data/kgcap/models/xe/vocabulary.json
       - data/kgcap/models/xe/knowledge.json
+      - data/kgcap/models/xe/tags.safetensors
       - results/curves/xe/metrics.json
       - results/curves/xe/plots/metrics/loss.tsv
       - results/curves/xe/plots/metrics/learning_rate.tsv
@@ -167,6 +168,7 @@ stages:
       - data/kgcap/models/scst/weights.safetensors
       - data/kgcap/models/scst/vocabulary.json
       - data/kgcap/models/scst/knowledge.json
+      - data/kgcap/models/scst/tags.safetensors
       - results/curves/scst/metrics.json
       - results/curves/scst/plots/metrics/loss.tsv
       - results/curves/scst/plots/metrics/learning_rate.tsv
@@ -177,24 +179,28 @@ stages:
 
   evaluate:
     cmd: kgcap stage evaluate
-    params: [evaluate, data.images, translate.model]
+    params: [evaluate, validation, lambda, knowledge, data.images, translate.model]
     deps:
       - data/kgcap/inputs/evaluate
       - data/kgcap/fingerprints/evaluate
       - data/kgcap/models/xe
       - data/kgcap/models/scst
+      - data/kgcap/photos/train.json
+      - data/kgcap/photos/val.json
       - data/kgcap/photos/test.json
       - data/kgcap/captions/train.json
+      - data/kgcap/captions/val.json
       - data/kgcap/captions/test.json
       - data/kgcap/translated
       - data/kgcap/features/train.h5
+      - data/kgcap/features/val.h5
       - data/kgcap/features/test.h5
-      - data/kgcap/knowledge/test.json
     outs:
       - results/model/model.json
       - results/model/weights.safetensors
       - results/model/vocabulary.json
       - results/model/knowledge.json
+      - results/model/tags.safetensors
       - results/test/xe-captions.json
       - results/test/xe-scores.json
       - results/test/scst-captions.json

@@ -1,6 +1,6 @@
 format_version: 1  # The version of this file's format.
 seed: 0  # The random seed for word2vec and training.
-lambda: 0.2  # How strongly ConceptNet's words are favoured (equation 15). 0 turns knowledge off.
+lambda: 0.2  # How strongly tags or related words are favoured (equation 15). 0 turns knowledge off.
 
 demo:  # The size of the synthetic demo.
   train: 320  # How many scenes to train on.
@@ -54,9 +54,14 @@ features:
   precision: "auto"  # float32, bfloat16, or auto: bfloat16 if the device has it, except with detectron2.
 
 knowledge:
-  source: "data/demo/knowledge.csv"  # ConceptNet's assertions dump or a conceptnet-lite database. null needs lambda 0.
+  source: "data/demo/knowledge.csv"  # For a detector's objects: ConceptNet's assertions dump, or a conceptnet-lite database.
   objects: 3  # How many of a photo's detected objects suggest words.
   min_score: 0.5  # Detections with a lower score are ignored.
+  tagger: null  # A SigLIP model whose tags replace the objects, in decoding only. For English and Chinese.
+  tags: 5  # The most tags for a photo from the built-in concepts. 0 leaves only your own.
+  concepts: null  # A CSV file of your own concepts, which the model will keep.
+  weighting: true  # Favour the tags that the training captions seldom name.
+  reasoning: true  # Use ConceptNet's edges to choose among tags, and the words that they replace.
 
 model:
   architecture: "lstm"  # vlm (pretrained), lstm (the first paper's), rnn (the second's), transformer, FILE.py:CLASS

@@ -17,6 +17,7 @@ from kgcap.decoding.candidates import Candidate, CandidateSearch
 from kgcap.decoding.explanation import Explanation
 from kgcap.decoding.settings import MAX_BEAM_SIZE
 from kgcap.errors import KgcapError, some
+from kgcap.knowledge.concepts import read_concepts
 from kgcap.models.folder import TrainedModel
 from kgcap.runtime.devices import can_run_bfloat16, pick_device
 from kgcap.runtime.prefetch import prefetch
@@ -59,10 +60,13 @@ class Captioner:
         trust_detector: bool = False,
         trust_code: bool = False,
         rerank: bool = True,
+        concepts: str | PathLike[str] | None = None,
     ) -> Self:
         """Load a model folder, with the detector, the encoder and the reranker that it names."""
         device = pick_device()
         model = TrainedModel.load(Path(folder), device, trust_code)
+        if concepts is not None:
+            model = _with_own_concepts(model, Path(concepts), Path(folder))
         if not rerank:
             plain = replace(model.decoding, reranker=None, reranker_files=None)
             model = replace(model, decoding=plain)
@@ -125,7 +129,8 @@ class Captioner:
                     decoded = list(self._search(good, regions, decoding, n_best, weight, explain))
                 for source, squares in batch:
                     if isinstance(squares, dict):
-                        yield Result(source, *decoded.pop(0))
+                        candidates, explanation, *_ = decoded.pop(0)
+                        yield Result(source, candidates, explanation)
                     else:
                         yield Result(source, [], error=str(squares))
                 progress.update(len(batch))
@@ -135,6 +140,20 @@ class Captioner:
             return load_squares(source, self._extractor.squares)
         except KgcapError as error:
             return error
+
+
+def _with_own_concepts(model: TrainedModel, table: Path, folder: Path) -> TrainedModel:
+    from kgcap.knowledge.tag_building import with_concepts
+    from kgcap.vision.matching import Matcher
+
+    if not (model.tag_set and model.knowledge_weight):
+        raise KgcapError(
+            f"{folder} uses no tags, so it cannot take concepts. If it is in English or Chinese, "
+            "set knowledge.tagger and lambda as the `fast` preset does, and run `dvc repro`."
+        )
+    concepts, settings = read_concepts(table), model.tag_set.settings
+    matcher = Matcher(settings.tagger, model.network.device, settings.files, role="tagger")
+    return replace(model, tag_set=with_concepts(model.tag_set, concepts, matcher))
 
 
 def _expanded(photos: Photos) -> Iterator[Source]:

@@ -1,17 +1,22 @@
 """Why a model chose each word of a caption: the first paper's figures 3, 5 and 6, as numbers."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from kgcap.knowledge.prior import RelatedWord
+from kgcap.decoding.tag_guide import TagGuide
+from kgcap.knowledge.names import FORMS
+from kgcap.knowledge.prior import OWN_NAME, RelatedWord
+from kgcap.knowledge.tagging import Tag
 from kgcap.models.batches import Batch
 from kgcap.models.folder import TrainedModel
+from kgcap.models.tokenizer import Tokenizer
+from kgcap.models.with_knowledge import WithKnowledge
 
 
 @dataclass(frozen=True)
@@ -21,11 +26,13 @@ class ExplainedWord:
     without_knowledge: float
     """Its probability after the same words, had lambda been 0."""
     source: tuple[str, RelatedWord] | None
-    """The object and the edge that boosted it."""
+    """The object or tag, and the edge, that boosted it."""
     region_weights: list[float] | None
     """alpha of equation 6, if the model attends to regions."""
     context_weights: list[float] | None
     """beta of equation 2, over the start token and the earlier words, if it attends to words."""
+    path: tuple[str, ...] = ()
+    """For a tag: the edges that led to it, and the word whose place it took."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Explanation:
     caption: str
     words: list[ExplainedWord]
     objects: list[str]
-    """The classes that called up words."""
+    """The detected classes or the tags that called up words."""
     boxes: list[list[float]]
     """Each region's left, top, right and bottom, as fractions of the photo."""
     knowledge_weight: float
@@ -50,26 +57,73 @@ class _Step(NamedTuple):
 @torch.no_grad()
 def explain_words(
     model: TrainedModel, batch: Batch, objects: list[str], ids: list[int]
-) -> Iterator[ExplainedWord]:
-    """A word of several tokens has their joint probability, and its first token's attention."""
-    tokenizer, words = model.network.tokenizer, list[list[_Step]]()
-    for step in _replay(model, batch, ids):
+) -> list[ExplainedWord]:
+    """For the one photo of a batch, with the knowledge of a detector's objects, or with none."""
+    tokenizer, words = model.network.tokenizer, []
+    related = {entry.word for name in objects for entry in model.knowledge.words[name]}
+    for first, word in _words(_replay(model, batch, ids), tokenizer):
+        boosted = [own for own in sorted(related) if tokenizer.token_of(own) == first]
+        sources = filter(None, (model.knowledge.source_of(own, objects) for own in boosted))
+        source = max(sources, key=lambda s: s[1].p, default=None)
+        words.append(replace(word, source=source) if model.knowledge_weight else word)
+    return words
+
+
+@torch.no_grad()
+def explain_tagged(
+    model: TrainedModel, guide: TagGuide, batch: Batch, tags: list[Tag], ids: list[int]
+) -> list[ExplainedWord]:
+    own, by_entry = model.network.tokenizer, {tag.entry: tag for tag in tags}
+    probabilities, read = _follow_guide(guide, model.knowledge_weight, batch, ids)
+    plain, steps = _replay(replace(model, knowledge_weight=0), batch, read), []
+    for token, probability, step in zip(ids, probabilities, plain, strict=False):
+        # What the model read is the word itself, unless it had no token for the name.
+        is_itself = token < len(own) or guide.table.own_tokens[token - len(own)] == step.token
+        without = step.without_knowledge * bool(is_itself)
+        steps.append(step._replace(token=token, probability=probability, without_knowledge=without))
+
+    def with_tag(token: int, word: ExplainedWord) -> ExplainedWord:
+        tag, stand_in = by_entry[(token - len(own)) // FORMS], own.text([read[ids.index(token)]])
+        source = guide.entries[tag.entry].concept.name, RelatedWord(word.word, OWN_NAME, tag.p)
+        replaced = () if word.word.startswith(stand_in) else (f"in the place of {stand_in}",)
+        return replace(word, source=source, path=(*tag.path, *replaced))
+
+    words = _words(steps, guide.tokenizer)
+    return [with_tag(first, word) if first >= len(own) else word for first, word in words]
+
+
+def _words(steps: Iterable[_Step], tokenizer: Tokenizer) -> Iterator[tuple[int, ExplainedWord]]:
+    """Each with its first token. It has that one's attention, and its tokens' joint probability."""
+    words = list[list[_Step]]()
+    for step in steps:
         if tokenizer.starts_word(step.token) or not words:
             words.append([])
         words[-1].append(step)
-    related = {entry.word for name in objects for entry in model.knowledge.words[name]}
-    for steps in words:
-        first = steps[0]
-        boosted = [word for word in sorted(related) if tokenizer.token_of(word) == first.token]
-        sources = filter(None, (model.knowledge.source_of(word, objects) for word in boosted))
-        yield ExplainedWord(
-            tokenizer.text(step.token for step in steps),
-            math.prod(step.probability for step in steps),
-            math.prod(step.without_knowledge for step in steps),
-            max(sources, key=lambda s: s[1].p, default=None) if model.knowledge_weight else None,
+    for own in words:
+        first = own[0]
+        word = ExplainedWord(
+            tokenizer.text(step.token for step in own),
+            math.prod(step.probability for step in own),
+            math.prod(step.without_knowledge for step in own),
+            None,
             None if first.regions is None else first.regions[0].tolist(),
             None if first.context is None else first.context.tolist(),
         )
+        yield first.token, word
+
+
+def _follow_guide(
+    guide: TagGuide, weight: float, batch: Batch, ids: list[int]
+) -> tuple[list[float], list[int]]:
+    """Each token's probability, and the token that the model itself read for it."""
+    guided, photo = WithKnowledge(guide.network, weight), batch.prior.new_zeros(1).long()
+    memory, tokens = guided.encode(batch), photo.new_tensor([guide.tokenizer.start, *ids])[:, None]
+    state, probabilities, read = guided.start(memory, photo), [], []
+    for last, chosen in pairwise(tokens):
+        logits, state = guided.step(memory, photo, state, last)
+        probabilities.append(logits.softmax(1)[0, chosen].item())
+        read.append(int(guide.network.as_read(memory[0], photo, state, chosen)))
+    return probabilities, read
 
 
 def _replay(model: TrainedModel, batch: Batch, ids: list[int]) -> Iterator[_Step]:

@@ -10,9 +10,8 @@ from spacy.lang.zh.stop_words import STOP_WORDS
 
 from kgcap.knowledge.edges import IS_ENGLISH, SCHEMA, as_edges, read_blocks, touching
 from kgcap.knowledge.lexicon import CHINESE_NAMES, OFFENSIVE, OFFENSIVE_CHINESE
-from kgcap.knowledge.prior import RelatedWord
+from kgcap.knowledge.prior import OWN_NAME, RelatedWord
 from kgcap.knowledge.retrieval import (
-    OWN_NAME,
     as_term,
     is_wanted,
     lemma,

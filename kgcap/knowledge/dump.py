@@ -17,6 +17,12 @@ _BLOCK_BYTES = 2**22
 
 def dump_columns(path: Path) -> Iterator[list[pa.Array]]:
     """The edges among English and Chinese concepts, in the columns of `edges.Edge`."""
+    for start, relation, end, weight in dump_edges(path):
+        yield [*_concept(start), relation, *_concept(end), weight]
+
+
+def dump_edges(path: Path) -> Iterator[list[pa.Array]]:
+    """The same edges as their start's URI, relation, end's URI and weight."""
     reading = csv.ReadOptions(column_names=_COLUMNS, block_size=_BLOCK_BYTES)
     parsing = csv.ParseOptions(delimiter="\t", quote_char=False)
     as_text = dict.fromkeys(_COLUMNS[1:], pa.string())
@@ -28,7 +34,7 @@ def dump_columns(path: Path) -> Iterator[list[pa.Array]]:
                 any_wanted = True
                 relation, start, end, notes = wanted.columns
                 name = pc.binary_slice(relation.view(pa.binary()), 3, 99).view(pa.string())
-                yield [*_concept(start), name, *_concept(end), _weight(notes)]
+                yield [start, name, end, _weight(notes)]
     except (ValueError, OSError) as error:
         _explain(path, error)
     if not any_wanted:

@@ -34,6 +34,9 @@ SENSES = {
 # Plurals that do not mean several of their singular.
 PLURAL_ONLY = frozenset(("clothes", "glasses", "jeans", "pants", "scissors", "shorts", "trunks"))
 
+# Their own plurals in a caption, whatever a dictionary allows.
+SAME_IN_PLURAL = frozenset(("aircraft", "deer", "elk", "fish", "moose", "rice", "shrimp", "trout"))
+
 # Beside these, every relation whose name starts with "Not".
 UNWANTED_RELATIONS = frozenset(("Antonym", "DistinctFrom", "ExternalURL"))
 

@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 from kgcap.storage.files import check_format, read_json, write_json
 
 FORMAT_VERSION = 1
+OWN_NAME = "Self"
+"""The relation of a word to the object that it names."""
 
 
 class RelatedWord(NamedTuple):

@@ -11,9 +11,7 @@ from spacy.lookups import load_lookups
 
 from kgcap.knowledge.edges import Edge, english_edges
 from kgcap.knowledge.lexicon import ALIASES, OFFENSIVE, PLURAL_ONLY, SENSES, UNWANTED_RELATIONS
-from kgcap.knowledge.prior import RelatedWord
-
-OWN_NAME = "Self"
+from kgcap.knowledge.prior import OWN_NAME, RelatedWord
 
 
 class _Neighbour(NamedTuple):
@@ -36,7 +34,7 @@ def in_vocabulary(
 ) -> dict[str, list[RelatedWord]]:
     """Carry each related word over to its inflections among `words`: surf to surfs and surfing."""
     inflections = defaultdict(list)
-    for word in filter(_is_content_word, words):
+    for word in filter(is_content_word, words):
         inflections[lemma(word)].append(word)
     return {
         name: strongest(
@@ -82,13 +80,13 @@ def _neighbours(concepts: set[str], source: Path) -> dict[str, list[_Neighbour]]
 
 
 def _words_of(names: list[str], graph: dict[str, list[_Neighbour]]) -> list[RelatedWord]:
-    own = {word for name in names for word in filter(_is_content_word, name.split())}
+    own = {word for name in names for word in filter(is_content_word, name.split())}
     weighted = [
         (word, neighbour)
         for name in names
         for neighbour in _of_the_right_sense(name, graph)
         for word in neighbour.concept.split()
-        if _is_content_word(word) and word not in own
+        if is_content_word(word) and word not in own
     ]
     heaviest = max((neighbour.weight for _, neighbour in weighted), default=1.0)
     return [
@@ -111,7 +109,7 @@ def strongest(entries: Iterable[RelatedWord]) -> list[RelatedWord]:
     return list(best.values())
 
 
-def _is_content_word(word: str) -> bool:
+def is_content_word(word: str) -> bool:
     is_word = len(word) > 1 and word.replace("-", "").isalpha()
     return is_word and word not in STOP_WORDS and not _offends(word)
 

@@ -1,5 +1,6 @@
 """A trained model as a folder of JSON and safetensors. Loading one runs no code unless trusted."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ from kgcap.data.seen import SEEN
 from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError
 from kgcap.knowledge.prior import Knowledge
+from kgcap.knowledge.tag_set import TagSet
 from kgcap.models.architectures import custom_class
 from kgcap.models.base_model import BaseModel
 from kgcap.models.interface import CaptionModel, Trainable
@@ -25,6 +27,7 @@ from kgcap.vision.stored_settings import current_settings
 
 FORMAT_VERSION = 3
 _FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")
+_TAGS = "tags.safetensors"
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class TrainedModel:
     vocabulary: Vocabulary
     knowledge: Knowledge
     knowledge_weight: float
-    """The lambda that it was trained with."""
+    """The lambda that it was trained with, or that of its tags."""
     features: dict[str, Any]
     """The settings of the detector and the encoder that it was trained on."""
     validation: dict[str, float]
@@ -43,6 +46,8 @@ class TrainedModel:
     """What it was last scored with."""
     seen: np.ndarray | None = None
     """Hashes of the photos that it and its forerunners trained on. Formats 1 and 2 have none."""
+    tag_set: TagSet | None = None
+    """With one, knowledge comes from tags, and only in decoding."""
 
     def with_knowledge(self) -> Trainable:
         return with_knowledge(self.network, self.knowledge_weight)
@@ -53,6 +58,7 @@ class TrainedModel:
         }
         if self.seen is not None:
             weights[SEEN] = self.seen
+        tags = self.tag_set.as_arrays() if self.tag_set else {}
         description = {
             "format_version": FORMAT_VERSION,
             "network": {"architecture": self.architecture, **asdict(self.network.config)},
@@ -60,13 +66,14 @@ class TrainedModel:
             "features": self.features,
             "validation": self.validation,
             "decoding": asdict(self.decoding),
-            "digests": _digests(weights, self.vocabulary, self.knowledge),
+            "digests": _digests(weights, self.vocabulary, self.knowledge, tags),
         }
         with replacing(folder) as draft:
             write_json(draft / "model.json", description, indent=2)
             write_arrays(draft / "weights.safetensors", weights)
             self.vocabulary.save(draft / "vocabulary.json")
             self.knowledge.save(draft / "knowledge.json")
+            write_arrays(draft / _TAGS, tags)
 
     @classmethod
     def load(
@@ -82,7 +89,8 @@ class TrainedModel:
         weights = read_arrays(folder / "weights.safetensors")
         vocabulary = Vocabulary.load(folder / "vocabulary.json")
         knowledge = Knowledge.load(folder / "knowledge.json")
-        found, seen = _digests(weights, vocabulary, knowledge), weights.pop(SEEN, None)
+        tags = read_arrays(folder / _TAGS) if _TAGS in description["digests"] else {}
+        found, seen = _digests(weights, vocabulary, knowledge, tags), weights.pop(SEEN, None)
         if foreign := [name for name, own in description["digests"].items() if own != found[name]]:
             raise KgcapError(
                 f"In {folder}, model.json is from another run than {' and '.join(foreign)}. "
@@ -112,16 +120,13 @@ class TrainedModel:
             description["validation"],
             Decoding(**description["decoding"]),
             seen,
+            TagSet.from_arrays(tags) if tags else None,
         )
 
 
 def read_description(folder: Path) -> dict[str, Any]:
     """model.json, in today's format."""
-    if missing := [name for name in _FILES if not (folder / name).is_file()]:
-        raise KgcapError(
-            f"{folder} is not a complete kgcap model: it lacks {', '.join(missing)}. "
-            "Name a project's results/model, which `dvc repro` writes, or a copy of it."
-        )
+    _require(folder, _FILES)
     description = read_json(folder / "model.json")
     check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
     if description["format_version"] < 3:
@@ -130,15 +135,25 @@ def read_description(folder: Path) -> dict[str, Any]:
         decoding = {"beam_size": beam_size, "length_penalty": network.get("length_penalty", 0.0)}
         moved = {"knowledge_weight": network["knowledge_weight"], "decoding": decoding}
         return {"digests": {}} | description | moved
+    _require(folder, description["digests"])
     return description
 
 
+def _require(folder: Path, files: Iterable[str]) -> None:
+    if missing := [name for name in files if not (folder / name).is_file()]:
+        raise KgcapError(
+            f"{folder} is not a complete kgcap model: it lacks {', '.join(missing)}. "
+            "Name a project's results/model, which `dvc repro` writes, or a copy of it."
+        )
+
+
 def _digests(
-    weights: dict[str, Any], vocabulary: Vocabulary, knowledge: Knowledge
+    weights: dict[str, Any], vocabulary: Vocabulary, knowledge: Knowledge, tags: dict[str, Any]
 ) -> dict[str, str]:
     """Of what the files hold, which git's changing of line ends leaves alone."""
     return {
         "weights.safetensors": arrays_digest(weights),
         "vocabulary.json": vocabulary.origin["vocabulary"],
         "knowledge.json": digest(vars(knowledge)),
+        _TAGS: arrays_digest(tags),
     }

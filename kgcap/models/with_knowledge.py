@@ -3,19 +3,19 @@
 from torch import Tensor
 
 from kgcap.models.batches import Batch
-from kgcap.models.interface import Memory, State, Trainable
+from kgcap.models.interface import Memory, Searchable, State, Trainable
 from kgcap.models.packing import computed
 
 
 def with_knowledge(model: Trainable, weight: float) -> Trainable:
     """`weight` is the paper's lambda."""
-    return _WithKnowledge(model, weight) if weight else model
+    return _TrainedWithKnowledge(model, weight) if weight else model
 
 
-class _WithKnowledge:
+class WithKnowledge:
     """Its memory is the model's own, and lambda * p_k [photos, tokens]."""
 
-    def __init__(self, model: Trainable, weight: float) -> None:
+    def __init__(self, model: Searchable, weight: float) -> None:
         self._model, self._weight = model, weight
         self.tokenizer, self.max_length = model.tokenizer, model.max_length
         self.search = model.search
@@ -35,6 +35,10 @@ class _WithKnowledge:
 
     def reorder(self, state: State, rows: Tensor) -> State:
         return self._model.reorder(state, rows)
+
+
+class _TrainedWithKnowledge(WithKnowledge):
+    _model: Trainable
 
     def __call__(self, memory: Memory, photos: Tensor, captions: Tensor) -> Tensor:
         own, boosts = memory

@@ -11,6 +11,7 @@ from kgcap.errors import KgcapError
 
 from ..config import paths
 from ..runner.startup import importing
+from .options import FILE
 
 if TYPE_CHECKING:
     from kgcap.captioner import Result
@@ -38,7 +39,10 @@ if TYPE_CHECKING:
     "--lambda",
     "knowledge_weight",
     type=float,
-    help="The weight of knowledge. The default is what the model was trained with.",
+    help="The weight of knowledge. The default is the model's own, and 0 turns it off.",
+)
+@click.option(
+    "--concepts", type=FILE, help="A CSV file of names to use, with kinds or example photos."
 )
 @click.option(
     "--no-rerank", is_flag=True, help="Take the search's own best caption, which is faster."
@@ -57,6 +61,7 @@ def caption(
     photos: list[Path],
     model: Path,
     explain: Path | None,
+    concepts: Path | None,
     no_rerank: bool,
     trust_detector: bool,
     trust_code: bool,
@@ -74,7 +79,7 @@ def caption(
         _require_room_for_page(explain)
     reuse_freed_memory()
     with importing():
-        captioner = Captioner.load(model, trust_detector, trust_code, rerank=not no_rerank)
+        captioner = Captioner.load(model, trust_detector, trust_code, not no_rerank, concepts)
     captioned, unread = [], 0
     for result in captioner.results(photos, explain=bool(explain), **decoding):
         if result.error:

@@ -1,11 +1,12 @@
 """`kgcap study`"""
 
 import json
+from pathlib import Path
 
 import click
 
 from .columns import format_table
-from .options import json_option
+from .options import FILE_OR_FOLDER, FOLDER, json_option
 
 
 @click.command()
@@ -20,20 +21,29 @@ from .options import json_option
     multiple=True,
     help="A value of lambda to try. Repeat the option for more.",
 )
+@click.option(
+    "--also-on",
+    "other",
+    type=(FILE_OR_FOLDER, FOLDER),
+    metavar="CAPTIONS IMAGES",
+    help="A second data set to score every row on, such as photos of other things.",
+)
 @json_option
-def study(name: str, seeds: int, values: tuple[float, ...], as_json: bool) -> None:
+def study(
+    name: str, seeds: int, values: tuple[float, ...], other: tuple[Path, Path] | None, as_json: bool
+) -> None:
     """Run one of the papers' comparisons as DVC experiments.
 
     \b
-    ablation  The model with and without word attention and knowledge.
-    lambda    The weight of knowledge, from 0 to 0.9 or at each --value.
+    ablation  The model with and without word attention and knowledge, or each part of tags.
+    lambda    The weight of knowledge, over its usual range or at each --value.
     units     Both models on Chinese words and on characters, each scored in both units.
     """
-    from ..runner.studies import as_stored, run_study
+    from ..runner.studies import OtherData, as_stored, run_study
 
     if values and name != "lambda":
         raise click.UsageError("Only the lambda study takes --value.")
-    if seeds > 1 and name == "units":
-        raise click.UsageError("Only the ablation and lambda studies take --seeds.")
-    rows = run_study(name, seeds, values)
+    if (seeds > 1 or other) and name == "units":
+        raise click.UsageError("Only the ablation and lambda studies take --seeds and --also-on.")
+    rows = run_study(name, seeds, values, OtherData(*other) if other else None)
     click.echo(json.dumps(as_stored(rows), indent=2) if as_json else format_table(rows))

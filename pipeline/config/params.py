@@ -164,11 +164,21 @@ class Features(Section):
 
 class Knowledge(Section):
     source: FilePath | None = None
-    """ConceptNet's assertions dump or a conceptnet-lite database. null needs lambda 0."""
+    """For a detector's objects: ConceptNet's assertions dump, or a conceptnet-lite database."""
     objects: PositiveInt = 3
     """How many of a photo's detected objects suggest words."""
     min_score: float = Field(default=0.5, ge=0, le=1)
     """Detections with a lower score are ignored."""
+    tagger: str | None = None
+    """A SigLIP model whose tags replace the objects, in decoding only. For English and Chinese."""
+    tags: NonNegativeInt = 5
+    """The most tags for a photo from the built-in concepts. 0 leaves only your own."""
+    concepts: FilePath | None = None
+    """A CSV file of your own concepts, which the model will keep."""
+    weighting: bool = True
+    """Favour the tags that the training captions seldom name."""
+    reasoning: bool = True
+    """Use ConceptNet's edges to choose among tags, and the words that they replace."""
 
 
 class Model(Section):
@@ -294,7 +304,7 @@ class Params(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
     """The random seed for word2vec and training."""
     knowledge_weight: NonNegativeFloat = Field(default=0.2, alias="lambda")
-    """How strongly ConceptNet's words are favoured (equation 15). 0 turns knowledge off."""
+    """How strongly tags or related words are favoured (equation 15). 0 turns knowledge off."""
     demo: Demo | None = None
     """The size of the synthetic demo."""
     data: Data
@@ -312,6 +322,16 @@ class Params(Section):
     evaluate: Evaluate = Evaluate()
     compute: Compute = Compute()
 
+    @property
+    def lambda_in_training(self) -> float:
+        return 0.0 if self.knowledge.tagger else self.knowledge_weight
+
+    @property
+    def tagger(self) -> str | None:
+        """If tags are in use. The concepts have names only in these languages."""
+        is_used = self.knowledge_weight and self.text.language in ("en", "zh")
+        return self.knowledge.tagger if is_used else None
+
     @model_validator(mode="before")
     @classmethod
     def _read_the_earlier_length_penalty(cls, given: Any) -> Any:
@@ -325,10 +345,15 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _require_knowledge(self) -> Self:
-        if self.knowledge_weight and not self.features.detector:
-            raise ValueError("lambda is above 0, so features.detector must name a DETR.")
-        if self.knowledge_weight and not self.knowledge.source:
+        if self.lambda_in_training and not self.features.detector:
+            raise ValueError("lambda is above 0, so set knowledge.tagger or features.detector.")
+        if self.lambda_in_training and not self.knowledge.source:
             raise ValueError("lambda is above 0, so knowledge.source must name a ConceptNet file.")
+        if self.knowledge.concepts and not self.tagger:
+            raise ValueError(
+                "knowledge.concepts needs a knowledge.tagger, lambda above 0, and text.language "
+                "en or zh."
+            )
         return self
 
     @model_validator(mode="after")
@@ -344,7 +369,7 @@ class Params(Section):
         language, units = self.text.language, units_of(self.text.language)
         if not {self.text.unit, self.evaluate.unit} <= set(units):
             raise ValueError(f"For {language}, set text.unit and evaluate.unit to {units[0]}.")
-        if language not in ("en", "zh") and self.knowledge_weight:
+        if language not in ("en", "zh") and self.lambda_in_training:
             raise ValueError("Knowledge needs text.language en or zh. Set lambda to 0.")
         if language != "en" and self.evaluate.tokenizer == "ptb":
             raise ValueError("evaluate.tokenizer can be ptb only if text.language is en.")

@@ -11,6 +11,7 @@ _YOUR_PHOTOS: dict[str, Any] = {
     "model": _LIMITS_FROM_THE_DATA,
 }
 _SIGLIP = "google/siglip2-base-patch16-224"
+_FOR_TAGS = 8.0
 
 # With the defaults, this is section 4.2 of the paper.
 _PAPER = {
@@ -80,7 +81,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     # These two were chosen on Flickr8k's validation split.
     "best": {
         **_YOUR_PHOTOS,
-        "lambda": 0.0,
+        "lambda": _FOR_TAGS,
+        "knowledge": {"tagger": _SIGLIP, "tags": 0},
         "text": {"min_count": 1},
         "features": {
             "backend": "vlm",
@@ -114,7 +116,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "fast": {
         **_YOUR_PHOTOS,
-        "lambda": 0.0,
+        "lambda": _FOR_TAGS,
+        "knowledge": {"tagger": _SIGLIP},
         "features": {
             "backend": "grid",
             "detector": None,

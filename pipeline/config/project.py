@@ -60,6 +60,8 @@ def starting_params(
     if not values.keys() & {"knowledge", "lambda"}:
         values["lambda"] = 0.0
         log.info("With no --knowledge file, lambda is 0: the model uses no knowledge.")
+    elif knowledge and values["knowledge"].get("tagger"):
+        log.info("This preset's tags have their own concepts, so --knowledge is not used yet.")
     elif knowledge and values.get("lambda") == 0:
         log.info("This preset has lambda 0: it uses no knowledge until you raise that.")
     return Params.model_validate(values)

@@ -5,9 +5,11 @@ import logging
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import psutil
@@ -24,6 +26,7 @@ _DVC = (sys.executable, "-m", "dvc")
 class Outcome(NamedTuple):
     """Of the model that an experiment shipped."""
 
+    experiment: str
     phase: str
     validation_cider: float
     test_captions: list[str]
@@ -51,6 +54,19 @@ def run_experiment(name: str, changes: dict[str, Any]) -> Outcome:
     return _outcome(name)
 
 
+def caption_with(experiment: str, photos: Sequence[Path]) -> list[str]:
+    """By the model that it shipped. That is this project's own, and so is trusted."""
+    from dvc.api import DVCFileSystem
+
+    from kgcap.captioner import Captioner
+
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "model")
+        files = DVCFileSystem(".", rev=experiment)
+        files.get(paths.BEST_MODEL.as_posix(), str(folder), recursive=True)
+        return Captioner.load(folder, trust_detector=True, trust_code=True).caption(photos)
+
+
 def _outcome(experiment: str) -> Outcome:
     from dvc.api import DVCFileSystem
 
@@ -60,9 +76,8 @@ def _outcome(experiment: str) -> Outcome:
         return json.loads(files.read_bytes(path.as_posix()))
 
     phase = read(paths.METRICS)["model"]
-    validation = read(paths.BEST_MODEL / "model.json")["validation"]
     captions = [entry["caption"] for entry in read(paths.test_captions(phase))]
-    return Outcome(phase, validation["CIDEr"], captions)
+    return Outcome(experiment, phase, read(paths.STATISTICS)["val_CIDEr"], captions)
 
 
 def _dvc(*arguments: str) -> None:

@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from kgcap.knowledge.concepts import read_concepts
 from kgcap.models.architectures import custom_class
 from kgcap.storage.digests import digest
 from kgcap.storage.file_digests import FileDigests
@@ -36,6 +37,11 @@ def input_record(stage: str, params: Params, digests: FileDigests) -> Record:
             record[f"the contents of {key}"] = digests.of(path)
     if stage in _RUN_THE_MODEL:
         record["the code of model.architecture"] = _architecture_digest(params.model.architecture)
+    if stage == "train-xe":  # Not in dvc.yaml, where the lambda of tags would train again too.
+        record["lambda"] = params.lambda_in_training
+    if stage == "evaluate" and params.knowledge.concepts:
+        table = read_concepts(files["knowledge.concepts"])
+        record["the example photos"] = digests.of_files([p for c in table for p in c.examples])
     if stage == "fingerprint":
         record["kgcap's code"] = digest(digests.of_files(source_files()))
     if stage == "evaluate":

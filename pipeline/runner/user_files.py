@@ -49,7 +49,11 @@ def _named(stage: str, params: Params) -> dict[str, Path | None]:
         },
         "tokenize": {"model.start_from": params.model.start_from},
         "train-xe": {"model.start_from": params.model.start_from},
-        "evaluate": {"evaluate.reranker": _if_local(params.evaluate.reranker)},
+        "evaluate": {
+            "evaluate.reranker": _if_local(params.evaluate.reranker),
+            "knowledge.tagger": _if_local(params.knowledge.tagger),
+            "knowledge.concepts": params.knowledge.concepts,
+        },
         "translate": {"translate.model": _if_local(params.translate.model)},
         "embed": {"embed.vectors": params.embed.vectors},
         "conceptnet": {"knowledge.source": params.knowledge.source},

@@ -3,30 +3,29 @@
 import logging
 import shutil
 from dataclasses import asdict, replace
+from typing import Any
 
 from kgcap.data.formats import read_captions
-from kgcap.data.photo import Photo
-from kgcap.decoding.beam import search_all
 from kgcap.decoding.reranking import Reranker
 from kgcap.decoding.settings import Decoding
-from kgcap.errors import MixedRuns
 from kgcap.metrics.bootstrap import intervals
+from kgcap.metrics.overlap import cider
 from kgcap.metrics.predictions import write_predictions
 from kgcap.metrics.scores import Scorer, format_scores
 from kgcap.models.folder import TrainedModel, read_description
 from kgcap.runtime.devices import pick_device
-from kgcap.runtime.progress import progress_bar
 from kgcap.storage.files import replacing, write_json
 from kgcap.text.identifying import check_script
+from kgcap.text.languages import tokenize
 
 from ..config import paths
 from ..config.params import Params
-from .shared.judging import Written, gather_evidence
+from .shared.captioning import Written, caption_split
+from .shared.judging import gather_evidence
 from .shared.models import load_model
-from .shared.split_inputs import open_inputs
+from .shared.tags import tag_set_for
 
 log = logging.getLogger(__name__)
-_RERANKED_AT_ONCE = 8
 
 
 def run(params: Params) -> None:
@@ -40,13 +39,18 @@ def run(params: Params) -> None:
 
     decoding = Decoding(**settings.model_dump(exclude={"tokenizer", "unit"}))
     reranker = Reranker(decoding, pick_device(), paths.located)
+    changes: dict[str, Any] = {"decoding": reranker.decoding}
+    if params.tagger:
+        tag_set = tag_set_for(models[best], params.tagger, params)
+        changes |= {"tag_set": tag_set, "knowledge_weight": params.knowledge_weight}
+    models = {phase: replace(model, **changes) for phase, model in models.items()}
     references = [photo.captions for photo in photos]
     with (
         Scorer(references, settings.tokenizer, language, settings.unit) as scorer,
         replacing(paths.TEST_RESULTS) as results,
     ):
-        written = {p: _caption(model, photos, reranker, params) for p, model in models.items()}
-        untuned = _caption_untuned(models[best], photos, params)
+        written = {phase: caption_split(model, "test", params) for phase, model in models.items()}
+        untuned = _caption_untuned(models[best], params)
         evidence = gather_evidence(written[best], untuned, photos, scorer, language, params)
         print(verdict := evidence.verdict(), end="\n\n")
 
@@ -67,37 +71,37 @@ def run(params: Params) -> None:
             "evidence": asdict(evidence),
             "intervals": intervals(measures),
             "cut_off": {phase: own.cut_off for phase, own in written.items()},
+            "val_CIDEr": _validation_cider(models[best], params),
+            "tags": written[best].tags,
             "CIDEr_by_photo": measures[best]["CIDEr"].by_photo.tolist(),
         }
         write_json(results / paths.STATISTICS.name, statistics)
 
-    replace(models[best], decoding=reranker.decoding).save(paths.BEST_MODEL)
+    models[best].save(paths.BEST_MODEL)
     write_json(paths.METRICS, scores[best] | {"model": best}, indent=2)
     log.info("The %s model is the best on validation. It is in %s.", best.upper(), paths.BEST_MODEL)
 
 
-def _caption(
-    model: TrainedModel, photos: list[Photo], reranker: Reranker, params: Params
-) -> Written:
-    decoding, tokenizer = reranker.decoding, model.network.tokenizer
-    with open_inputs("test", model) as inputs:
-        if inputs.regions.names != [photo.name for photo in photos]:
-            raise MixedRuns("The test features and captions are of different photos")
-        found = search_all(model.with_knowledge(), inputs, decoding, decoding.candidates)
-    files, chosen = [paths.located(params.data.images) / photo.name for photo in photos], []
-    with progress_bar("choosing", len(photos), "photo") as progress:
-        for start in range(0, len(photos), _RERANKED_AT_ONCE):
-            block = slice(start, start + _RERANKED_AT_ONCE)
-            chosen += [own[0].ids for own in reranker(files[block], found[block], tokenizer)]
-            progress.update(len(files[block]))
-    cut_off = [row for row, ids in enumerate(chosen) if ids[-1] != tokenizer.end]
-    return Written(list(map(tokenizer.text, chosen)), cut_off)
-
-
-def _caption_untuned(model: TrainedModel, photos: list[Photo], params: Params) -> Written | None:
+def _caption_untuned(model: TrainedModel, params: Params) -> Written | None:
     """As it comes: greedily, and with no knowledge or reranking."""
     with model.network.untuned() as is_pretrained:
-        if not is_pretrained:
-            return None
-        greedy = Reranker(Decoding(1), pick_device())
-        return _caption(replace(model, knowledge_weight=0), photos, greedy, params)
+        plain = replace(model, knowledge_weight=0, decoding=Decoding(1))
+        return caption_split(plain, "test", params) if is_pretrained else None
+
+
+def _validation_cider(model: TrainedModel, params: Params) -> float:
+    """Training measured it without tags."""
+    untagged = model.validation["CIDEr"]
+    if not model.tag_set or model.tag_set.is_idle:
+        return untagged
+    model = replace(model, decoding=Decoding(**params.validation.model_dump()))
+    photos = read_captions(paths.captions("val", bool(params.translate.model)))
+
+    def split(texts: list[str]) -> list[str]:
+        words = tokenize(texts, model.vocabulary.language, model.vocabulary.unit)
+        return list(map(" ".join, words))
+
+    written = split(caption_split(model, "val", params).captions)
+    tagged = cider(written, [split(photo.captions) for photo in photos]).score
+    log.info("On validation, CIDEr is %.3f with tags, and %.3f without.", tagged, untagged)
+    return tagged

@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,7 +68,7 @@ def run(params: Params) -> None:
         charts=_charts(phases),
         examples=examples,
         explanations=_explained(model, [first for first, *_ in examples.values()]),
-        **_health(model, captions, statistics["cut_off"], shipped, train, test),
+        **_health(model, captions, statistics, shipped, train, test),
     )
     log.info("%s The report is in %s", statistics["verdict"]["headline"], paths.REPORT)
 
@@ -106,7 +107,7 @@ def _charts(phases: list[str]) -> dict[str, str]:
 def _health(
     model: TrainedModel,
     captions: dict[str, list[str]],
-    cut_off: dict[str, list[int]],
+    statistics: dict[str, Any],
     shipped: str,
     train: list[Photo],
     test: list[Photo],
@@ -115,6 +116,7 @@ def _health(
     training = split(caption for photo in train for caption in photo.captions)
     written = {phase: split(texts) for phase, texts in captions.items()}
     references = [split(photo.captions) for photo in test]
+    cut_off = statistics["cut_off"]
     judge = partial(health, training=training, language=model.vocabulary.language)
     figures = {phase: judge(own, cut_off=cut_off[phase]) for phase, own in written.items()}
     figures["First references"] = judge([texts[0] for texts in references])
@@ -124,4 +126,6 @@ def _health(
         {entry.word for name in objects for entry in words.get(name, ())}
         for objects in read_json(paths.objects("test")).values()
     ]
+    if model.tag_set:
+        called_up = [set(chain(*split(names))) for names in statistics["tags"]]
     return {"health": figures, "knowledge": knowledge_use(written[shipped], references, called_up)}

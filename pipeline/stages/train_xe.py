@@ -45,7 +45,7 @@ def run(params: Params) -> None:
         network,
         vocabulary,
         knowledge,
-        params.knowledge_weight,
+        params.lambda_in_training,
         features,
         validation={},
         decoding=Decoding(**params.validation.model_dump()),

@@ -32,6 +32,7 @@ def trained(kgcap, tmp_path_factory):
     smaller = {
         "features.encoder": save_vlm(folder / "vlm"),
         "evaluate.reranker": save_siglip(folder / "siglip"),
+        "knowledge.tagger": str(folder / "siglip"),
     }
     longer = {"xe.epochs": 25, "xe.patience": 25, "xe.learning_rate": 0.01, "scst.epochs": 1}
     set_params(folder / "model", smaller | longer | {"model.max_length": 40})

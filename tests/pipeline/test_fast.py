@@ -21,6 +21,7 @@ def test_from_photos_to_a_model_that_captions_alone(kgcap, project, monkeypatch,
     files = ("--captions", demo / "captions.json", "--images", demo / "images")
     assert "is `fast`" in kgcap("init", "own", "--preset", preset, *files).stderr
     smaller = {"features.encoder": "facebook/dinov2-small", "model.width": 16}
+    smaller |= {"knowledge.tagger": None, "lambda": 0}
     shorter = {
         "xe.epochs": 60,
         "xe.patience": 60,

@@ -111,9 +111,11 @@ def test_a_stage_declares_every_parameter_that_it_reads(stage):
     source = re.sub(
         r"\bfrom \S+|_?params\.data\.images" if stage == "features" else r"\bfrom \S+", "", source
     )
-    keys = re.findall(
-        r"\bparams\.([\w.]+)", source.replace("params.knowledge_weight", "params.lambda")
-    )
+    # The stage's input record holds the lambda of training: see test_tags.py.
+    source = source.replace("params.lambda_in_training", "")
+    source = source.replace("params.tagger", "params.knowledge.tagger")
+    source = source.replace("params.knowledge_weight", "params.lambda")
+    keys = re.findall(r"\bparams\.([\w.]+)", source)
     assert {d for d in declared if any(f"{key}.".startswith(f"{d}.") for key in keys)} == set(
         declared
     )

@@ -1,7 +1,6 @@
 """Gathering the evidence for the verdict: the model beside its baselines, on the test split."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from kgcap.data.formats import read_captions
 from kgcap.data.photo import Photo
@@ -17,12 +16,7 @@ from kgcap.text.vocabulary import Language
 
 from ...config import paths
 from ...config.params import Params
-
-
-class Written(NamedTuple):
-    captions: list[str]
-    cut_off: list[int]
-    """The rows of those that reached the length limit."""
+from .captioning import Written
 
 
 def gather_evidence(

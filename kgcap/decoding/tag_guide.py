@@ -1,0 +1,64 @@
+"""Steering a search by a photo's tags."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from kgcap.data.pixels import Source
+from kgcap.knowledge.names import FORMS, NameTable, NamingTokenizer, name_table
+from kgcap.knowledge.tag_set import TagSet, TagSettings
+from kgcap.knowledge.tagging import Tag, Tagger, photo_vectors
+from kgcap.models.batches import Batch
+from kgcap.models.folder import TrainedModel
+from kgcap.models.with_names import WithNames
+from kgcap.runtime.model_names import Locate, as_given, without_revision
+from kgcap.vision.stored_settings import Settings
+from kgcap.vision.weights import recorded_weights
+
+
+class TagGuide:
+    def __init__(self, model: TrainedModel, tag_set: TagSet, locate: Locate = as_given) -> None:
+        network, self.entries = model.network, tag_set.entries
+        self._see = PhotoReader(tag_set.settings, model.features, network.device, locate)
+        self._tagger = Tagger(tag_set)
+        names = [form for entry in self.entries for form in entry.forms]
+        self.tokenizer = NamingTokenizer(network.tokenizer, names, model.vocabulary.language)
+        self.table = name_table(tag_set, network.tokenizer)
+        on_device = NameTable(*(part.to(network.device) for part in self.table))
+        self.network = WithNames(network, on_device, self.tokenizer)
+        """The model, able to say the names. Equation 15 goes around this."""
+
+    def tag(self, photos: Sequence[Source], features: Tensor) -> list[list[Tag]]:
+        return list(self._tagger(self._see(photos, features)))
+
+    def with_priors(self, batch: Batch, tags: Sequence[Sequence[Tag]]) -> Batch:
+        """Each name's p_k follows those of the model's own tokens."""
+        priors = torch.zeros(len(tags), len(self.entries), FORMS)
+        for row, own in zip(priors, tags, strict=True):
+            for tag in own:
+                row[tag.entry] = tag.p
+        return batch._replace(prior=torch.cat([batch.prior, priors.flatten(1)], 1))
+
+
+class PhotoReader:
+    """Gives photos' SigLIP vectors: from their features, if those hold them, as `fast`'s do."""
+
+    def __init__(
+        self, settings: TagSettings, features: Settings, device: torch.device, locate: Locate
+    ) -> None:
+        encoder, self._matcher = recorded_weights(features).get("encoder"), None
+        if not (
+            encoder
+            and encoder["revision"] == settings.files["revision"]
+            and without_revision(features["encoder"]) == without_revision(settings.tagger)
+            and "imported" not in features
+        ):
+            from kgcap.vision.matching import Matcher
+
+            self._matcher = Matcher(settings.tagger, device, settings.files, locate, "tagger")
+
+    def __call__(self, photos: Sequence[Source], features: Tensor) -> Tensor:
+        if self._matcher:
+            return photo_vectors(self._matcher.see(photos))
+        return photo_vectors(features[:, 0].half().chunk(2, 1)[1])

@@ -1,0 +1,95 @@
+"""Tags through the pipeline and the commands, with a tiny SigLIP."""
+
+import json
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+
+from kgcap.pipeline.config import paths
+from kgcap.pipeline.stages import STAGES
+from kgcap.storage.files import read_json
+from kgcap.vision import matching
+from projects import TINY, set_params
+from tiny_vlm import save_siglip
+
+PHOTOS = [f"data/demo/images/test-000{n}.jpg" for n in range(3)]
+
+
+@pytest.fixture(scope="module")
+def tagged(kgcap, tmp_path_factory):
+    folder, siglip = tmp_path_factory.mktemp("tags"), save_siglip(tmp_path_factory.mktemp("siglip"))
+    kgcap("init", folder)
+    features = {"backend": "grid", "detector": None, "encoder": siglip, "encoder_size": 32}
+    set_params(folder, {f"features.{key}": value for key, value in features.items()})
+    set_params(folder, TINY | {"scst.epochs": 0, "knowledge.tagger": siglip, "lambda": 40})
+    with chdir(folder), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", "")  # METEOR takes ten seconds to load.
+        for stage in STAGES:
+            kgcap("stage", stage)
+    return folder
+
+
+@pytest.fixture
+def project(tagged, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(tagged, tmp_path / "copy"))
+
+
+def captions(kgcap, *options):
+    return [line.split("\t")[1] for line in kgcap("caption", *PHOTOS, *options).stdout.splitlines()]
+
+
+def test_captions_name_their_tags_without_a_second_look(kgcap, project, monkeypatch):
+    monkeypatch.delattr(matching, "_Towers")
+    written = captions(kgcap, "--explain", "why.html")
+    assert written == [entry["caption"] for entry in read_json(paths.COCO_RESULTS)]
+    for caption, tags in zip(written, read_json(paths.STATISTICS)["tags"], strict=True):
+        assert any(tag[:-1] in caption for tag in tags)
+    assert "in the place of" in Path("why.html").read_text()
+    assert "Knowledge boosted" in paths.REPORT.read_text()
+    assert captions(kgcap, "--lambda", "0") == captions(kgcap, "--model", paths.model("xe"))
+
+
+def test_lambda_and_concepts_change_only_the_inputs_of_evaluate(kgcap, project):
+    def changed():
+        before = {file.name: file.read_bytes() for file in paths.INPUTS.iterdir()}
+        kgcap("stage", "check")
+        return {name for name in before if (paths.INPUTS / name).read_bytes() != before[name]}
+
+    shutil.copy(PHOTOS[0], "rex.jpg")
+    Path("own.csv").write_text("name,examples\nRex,rex.jpg")
+    set_params(Path(), {"lambda": 30, "knowledge.concepts": "own.csv"})
+    assert changed() == {"evaluate"}
+    shutil.copy(PHOTOS[1], "rex.jpg")
+    assert changed() == {"evaluate"}
+
+
+def test_own_concepts_at_the_command_line_or_kept_in_the_model(kgcap, project, monkeypatch):
+    Path("own.csv").write_text(f"name,kind,examples\nZorblax,horse,{PHOTOS[1]}")
+    given = captions(kgcap, "--concepts", "own.csv")
+    assert "Zorblax" in given[1]
+    set_params(Path(), {"knowledge.concepts": "own.csv"})
+    monkeypatch.setenv("PATH", "")
+    kgcap("stage", "evaluate")
+    Path("own.csv").rename("moved.csv")
+    assert captions(kgcap) == given
+    assert b"test-000" not in (paths.BEST_MODEL / "tags.safetensors").read_bytes()
+
+    untagged = ("--model", paths.model("xe"), "--concepts", "moved.csv")
+    assert "uses no tags" in kgcap("caption", *PHOTOS, *untagged, exit_code=1).stderr
+    shutil.copy(paths.model("xe") / "tags.safetensors", paths.BEST_MODEL)
+    assert "another run than tags" in kgcap("caption", *PHOTOS, exit_code=1).stderr
+
+
+def test_the_ablation_trains_once_and_scores_a_second_data_set(kgcap, project, capfd, monkeypatch):
+    monkeypatch.setattr("kgcap.metrics.scores.has_java", lambda: False)
+    other = ("--also-on", "other.json", "data/demo/images")
+    shutil.copy(paths.captions("test"), "other.json")
+    rows = json.loads(kgcap("study", "ablation", *other, "--json").stdout)
+    labels = ["no knowledge", "tags", "and weighting", "and ConceptNet"]
+    assert [row["ablation"] for row in rows] == labels
+    assert [row["other_CIDEr"] for row in rows] == pytest.approx([row["CIDEr"] for row in rows])
+    assert rows[0]["other_absent"] < rows[1]["other_absent"]
+    assert rows[0]["val_CIDEr"] != rows[1]["val_CIDEr"]
+    assert capfd.readouterr().err.count("Running stage 'train-xe'") == 1
