@@ -151,7 +151,7 @@ stages:
 
   train-scst:
     cmd: kgcap stage train-scst
-    params: [seed, scst, validation, compute]
+    params: [seed, model.architecture, scst, validation, compute]
     deps:
       - data/kgcap/inputs/train-scst
       - data/kgcap/fingerprints/train-scst
