@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from threading import Lock
+from typing import Any, Protocol, Self, cast, runtime_checkable
 
 from PIL import Image
 
-from kgcap.data.listing import photos_in
+from kgcap.data.listing import files_or_photos_in
 from kgcap.data.pixels import Source
 from kgcap.decoding.beam import photos_at_once
 from kgcap.decoding.candidates import Candidate, CandidateSearch
@@ -25,7 +26,14 @@ from kgcap.runtime.progress import progress_bar
 from kgcap.vision.extraction import Extractor
 from kgcap.vision.squares import Squares, as_batch, load_squares
 
-_OneSource = str | PathLike[str] | Image.Image
+
+@runtime_checkable
+class _Readable(Protocol):
+    def read(self) -> bytes: ...
+
+
+_Bytes = bytes | bytearray | memoryview
+_OneSource = str | PathLike[str] | Image.Image | _Bytes | _Readable
 Photos = _OneSource | Iterable[_OneSource]
 
 _PHOTOS_AT_ONCE = {"cpu": 8, "cuda": 64}
@@ -38,6 +46,8 @@ class Result:
     """The best first. There are none if the photo cannot be read."""
     explanation: Explanation | None = None
     error: str | None = None
+    confidence: float = 0.0
+    """From 0 to 1. It ranks one model's captions, and is not a chance of being right."""
 
 
 class UnreadablePhotos(KgcapError):
@@ -52,6 +62,7 @@ class Captioner:
     def __init__(self, model: TrainedModel, extractor: Extractor) -> None:
         self.model, self._extractor = model, extractor
         self._search = CandidateSearch(model, extractor.class_names)
+        self._lock = Lock()  # Tokenisers and detectors keep state, and one batch fills the cores.
 
     @classmethod
     def load(
@@ -88,7 +99,7 @@ class Captioner:
     def caption(
         self, photos: Photos, beam_size: int | None = None, knowledge_weight: float | None = None
     ) -> list[str]:
-        """A caption for each file and PIL image, and for each photo in each folder."""
+        """A caption for each path, PIL image, bytes or binary file, and each photo in a folder."""
         results = list(self.results(photos, beam_size, knowledge_weight))
         if any(result.error for result in results):
             raise UnreadablePhotos(results)
@@ -125,12 +136,14 @@ class Captioner:
                 decoded = []
                 if readable := [pair for pair in batch if isinstance(pair[1], dict)]:
                     good, pixels = zip(*readable, strict=True)
-                    regions = self._extractor(as_batch(pixels))
-                    decoded = list(self._search(good, regions, decoding, n_best, weight, explain))
+                    with self._lock:
+                        regions = self._extractor(as_batch(pixels))
+                        found = self._search(good, regions, decoding, n_best, weight, explain)
+                        decoded = list(found)
                 for source, squares in batch:
                     if isinstance(squares, dict):
-                        candidates, explanation, *_ = decoded.pop(0)
-                        yield Result(source, candidates, explanation)
+                        own = decoded.pop(0)
+                        yield Result(source, own.candidates, own.explanation, None, own.confidence)
                     else:
                         yield Result(source, [], error=str(squares))
                 progress.update(len(batch))
@@ -157,15 +170,14 @@ def _with_own_concepts(model: TrainedModel, table: Path, folder: Path) -> Traine
 
 
 def _expanded(photos: Photos) -> Iterator[Source]:
-    for photo in [photos] if isinstance(photos, str | PathLike | Image.Image) else photos:
+    is_one = isinstance(photos, str | PathLike | Image.Image | _Bytes | _Readable)
+    for photo in cast(Iterable[_OneSource], [photos] if is_one else photos):
         if isinstance(photo, Image.Image):
             yield photo
-        elif not Path(photo).is_dir():
-            yield Path(photo)
-        elif found := photos_in(Path(photo)):
-            yield from found
+        elif isinstance(photo, _Bytes | _Readable):
+            yield photo.read() if isinstance(photo, _Readable) else bytes(photo)
         else:
-            raise KgcapError(f"{photo} contains no photos. Name another folder, or the files.")
+            yield from files_or_photos_in(Path(photo))
 
 
 def _detectron2_files(settings: Mapping[str, Any]) -> list[str]:

@@ -9,6 +9,7 @@ import click
 from kgcap.errors import KgcapError
 
 from .commands.caption import caption
+from .commands.evaluate import evaluate
 from .commands.init import init
 from .commands.knowledge import knowledge
 from .commands.score import score
@@ -36,7 +37,9 @@ class _Commands(click.Group):
             log.removeHandler(handler)
 
 
-@click.group(cls=_Commands, commands=[init, upgrade, stage, caption, score, knowledge, study])
+@click.group(
+    cls=_Commands, commands=[init, upgrade, stage, caption, evaluate, score, knowledge, study]
+)
 @click.version_option(package_name="kgcap")
 def main() -> None:
     """Train, score and use image-captioning models. In a project, `dvc repro` runs every stage."""

@@ -37,6 +37,15 @@ def photos_in(folder: Path) -> list[Path]:
     return [file for file in files if is_photo_name(file.name)]
 
 
+def files_or_photos_in(place: Path) -> list[Path]:
+    """A file itself, whatever its name, or the photos in a folder."""
+    if not place.is_dir():
+        return [place]
+    if not (found := photos_in(place)):
+        raise KgcapError(f"{place} contains no photos. Name another folder, or the files.")
+    return found
+
+
 def visible_files(folder: Path) -> list[Path]:
     """At any depth and through links, without hidden ones, such as the ._ files of macOS."""
     files, entered = [], set()

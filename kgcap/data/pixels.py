@@ -1,5 +1,6 @@
 """Decoding a photo."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -8,26 +9,28 @@ from PIL import Image, ImageOps
 from kgcap.data.listing import photo_formats
 from kgcap.errors import KgcapError
 
-Source = Path | Image.Image
+Source = Path | Image.Image | bytes
 
 
 def load_photo(source: Source, size: int) -> Image.Image:
     """The photo as a viewer shows it, in RGB. A large JPEG is shrunk, to at least twice `size`."""
+    name = f"A photo of {len(source)} bytes" if isinstance(source, bytes) else source
     try:
         if isinstance(source, Image.Image):
             photo = ImageOps.exif_transpose(source)
         else:
-            with Image.open(source, formats=photo_formats()) as stored:
+            file = BytesIO(source) if isinstance(source, bytes) else source
+            with Image.open(file, formats=photo_formats()) as stored:
                 stored.draft(None, (2 * size, 2 * size))
                 photo = ImageOps.exif_transpose(stored)
     except Image.DecompressionBombError as error:  # From the header, before any memory is taken.
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
         raise KgcapError(
-            f"{source} is over the limit of {limit} megapixels. Scale it down, or leave it out."
+            f"{name} is over the limit of {limit} megapixels. Scale it down, or leave it out."
         ) from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise KgcapError(
-            f"{source} cannot be read as a photo ({error}). Replace it, or leave it out."
+            f"{name} cannot be read as a photo ({error}). Replace it, or leave it out."
         ) from error
     if photo.mode.startswith("I") or photo.mode == "F":  # Pillow would clip these, not scale them.
         photo = Image.fromarray(_in_8_bits(np.asarray(photo)))

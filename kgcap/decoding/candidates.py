@@ -1,5 +1,6 @@
 """From photos' regions to their best captions as text, with explanations."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -33,6 +34,8 @@ class Decoded(NamedTuple):
     """The best first."""
     explanation: Explanation | None
     """Of the best."""
+    confidence: float
+    """The geometric mean of the probabilities of the best's tokens."""
     is_cut_off: bool
     """Whether the best reached the length limit."""
     tags: list[str]
@@ -96,7 +99,8 @@ class CandidateSearch:
                 explanation = Explanation(
                     candidates[0].caption, words, names or objects[photo], boxes, knowledge_weight
                 )
-            yield Decoded(candidates, explanation, ids[-1] != tokenizer.end, names)
+            confidence = round(math.exp(candidates[0].log_probability / len(ids)), 3)
+            yield Decoded(candidates, explanation, confidence, ids[-1] != tokenizer.end, names)
 
     def _objects(self, regions: Regions) -> list[list[str]]:
         """Tags take their place."""

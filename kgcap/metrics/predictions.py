@@ -1,8 +1,9 @@
-"""COCO-style results files, and pairing their captions with references."""
+"""Files of predicted captions, and pairing them with references."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from kgcap.data.formats import read_captions
 from kgcap.data.lookup import PhotoLookup
 from kgcap.data.photo import Photo
 from kgcap.data.readers.reading import Reading, as_caption
@@ -47,6 +48,8 @@ def pair_with_references(
 
 
 def _read_predictions(path: Path) -> list[tuple[object, str]]:
+    if not path.name.lower().endswith((".json", ".json.gz")):
+        return [(photo.id, text) for photo in read_captions(path) for text in photo.captions]
     records, reading, pairs = read_json(path), Reading(path), []
     if not isinstance(records, list) or not records:
         raise KgcapError(f'{path} must hold a list of {{"image_id": ..., "caption": ...}} records.')

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from ..config import paths
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
@@ -30,5 +32,47 @@ def column_options(command: Callable[..., Any]) -> Callable[..., Any]:
             help="A table's column of photos, if its header does not make that clear.",
         ),
     ):
+        command = option(command)
+    return command
+
+
+def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Those of `Captioner.load`, then beam_size and knowledge_weight."""
+    options = [
+        click.option(
+            "--model",
+            type=Path,
+            default=paths.BEST_MODEL,
+            show_default=True,
+            metavar="DIR",
+            help="The model's folder.",
+        ),
+        click.option(
+            "--beam-size",
+            type=click.IntRange(1),
+            help="How many captions the search keeps. The default is the model's own.",
+        ),
+        click.option(
+            "--lambda",
+            "knowledge_weight",
+            type=float,
+            help="The weight of knowledge. The default is the model's own, and 0 turns it off.",
+        ),
+        click.option(
+            "--concepts", type=FILE, help="A CSV file of names to use, with kinds or examples."
+        ),
+        click.option(
+            "--no-rerank", is_flag=True, help="Take the search's own best caption, which is faster."
+        ),
+        click.option(
+            "--trust-detector",
+            is_flag=True,
+            help="Load the detectron2 files that the model names. They can run code.",
+        ),
+        click.option(
+            "--trust-code", is_flag=True, help="Import the Python file of a custom architecture."
+        ),
+    ]
+    for option in reversed(options):
         command = option(command)
     return command

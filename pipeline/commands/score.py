@@ -28,7 +28,10 @@ if TYPE_CHECKING:
     help="The reference captions, in any format that kgcap trains on.",
 )
 @click.option(
-    "--predictions", type=FILE, required=True, help="The captions to score, as COCO results JSON."
+    "--predictions",
+    type=FILE,
+    required=True,
+    help="The captions to score, as COCO results JSON or as `kgcap caption` writes them.",
 )
 @click.option("--baseline", type=FILE, help="Another system's results, to compare against.")
 @click.option(

@@ -75,9 +75,9 @@ def _outcome(experiment: str) -> Outcome:
     def read(path: Path) -> Any:
         return json.loads(files.read_bytes(path.as_posix()))
 
-    phase = read(paths.METRICS)["model"]
+    phase = (metrics := read(paths.METRICS))["model"]
     captions = [entry["caption"] for entry in read(paths.test_captions(phase))]
-    return Outcome(experiment, phase, read(paths.STATISTICS)["val_CIDEr"], captions)
+    return Outcome(experiment, phase, metrics["val_CIDEr"], captions)
 
 
 def _dvc(*arguments: str) -> None:

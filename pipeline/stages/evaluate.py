@@ -71,14 +71,14 @@ def run(params: Params) -> None:
             "evidence": asdict(evidence),
             "intervals": intervals(measures),
             "cut_off": {phase: own.cut_off for phase, own in written.items()},
-            "val_CIDEr": _validation_cider(models[best], params),
             "tags": written[best].tags,
             "CIDEr_by_photo": measures[best]["CIDEr"].by_photo.tolist(),
         }
         write_json(results / paths.STATISTICS.name, statistics)
 
     models[best].save(paths.BEST_MODEL)
-    write_json(paths.METRICS, scores[best] | {"model": best}, indent=2)
+    chosen = {"val_CIDEr": _validation_cider(models[best], params), "model": best}
+    write_json(paths.METRICS, scores[best] | chosen, indent=2)
     log.info("The %s model is the best on validation. It is in %s.", best.upper(), paths.BEST_MODEL)
 
 
@@ -90,18 +90,18 @@ def _caption_untuned(model: TrainedModel, params: Params) -> Written | None:
 
 
 def _validation_cider(model: TrainedModel, params: Params) -> float:
-    """Training measured it without tags."""
-    untagged = model.validation["CIDEr"]
-    if not model.tag_set or model.tag_set.is_idle:
-        return untagged
-    model = replace(model, decoding=Decoding(**params.validation.model_dump()))
+    """Decoded and counted as the test is, so that those settings can be chosen by it."""
     photos = read_captions(paths.captions("val", bool(params.translate.model)))
 
     def split(texts: list[str]) -> list[str]:
-        words = tokenize(texts, model.vocabulary.language, model.vocabulary.unit)
-        return list(map(" ".join, words))
+        return list(map(" ".join, tokenize(texts, model.vocabulary.language, params.evaluate.unit)))
 
-    written = split(caption_split(model, "val", params).captions)
-    tagged = cider(written, [split(photo.captions) for photo in photos]).score
-    log.info("On validation, CIDEr is %.3f with tags, and %.3f without.", tagged, untagged)
-    return tagged
+    def score(model: TrainedModel) -> float:
+        return cider(split(caption_split(model, "val", params).captions), references).score
+
+    references = [split(photo.captions) for photo in photos]
+    own = score(model)
+    if model.tag_set and not model.tag_set.is_idle:
+        untagged = score(replace(model, knowledge_weight=0))
+        log.info("On validation, CIDEr is %.3f with tags, and %.3f without.", own, untagged)
+    return own

@@ -179,7 +179,7 @@ stages:
 
   evaluate:
     cmd: kgcap stage evaluate
-    params: [evaluate, validation, lambda, knowledge, data.images, translate.model]
+    params: [evaluate, lambda, knowledge, data.images, translate.model]
     deps:
       - data/kgcap/inputs/evaluate
       - data/kgcap/fingerprints/evaluate

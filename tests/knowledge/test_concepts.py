@@ -12,7 +12,7 @@ from support import assertion
     "text",
     [
         'name,kind,description,examples\nRex,dog,"brown, small",rex; a.png\n\nBlue Mug\n',
-        '\ufeffName;Kind;Description;Examples;\r\nRex;dog;brown, small;"rex;a.png";\r\nBlue  Mug;;;;',
+        '\ufeffName;Kind;Description;Examples;\r\nRex;dog;brown, small;"rex;a.png";\r\nBlue  Mug;',
         "examples\tdescription\tkind\tname\nrex;a.png\tbrown, small\tdog\tRex\n\t\t\tBlue Mug\n",
     ],
 )

@@ -1,9 +1,11 @@
 """`kgcap caption` and `Captioner`, on a tiny demo's model."""
 
+import io
 import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -31,12 +33,26 @@ def photos(tiny_run, tmp_path, monkeypatch):
     return [Path(shutil.copy(photo, "photos")) for photo in originals]
 
 
-def test_files_folders_and_pil_images_get_the_same(captioner, photos):
+def test_files_folders_pil_images_and_bytes_get_the_same(captioner, photos):
     expected = [result.candidates for result in captioner.results(photos)]
     assert len({candidates[0].log_probability for candidates in expected}) == 3
-    for given in ("photos", map(str, photos), [Image.open(photo) for photo in photos]):
+    contents = [photo.read_bytes() for photo in photos]
+    in_memory = (map(Image.open, photos), contents, map(io.BytesIO, contents))
+    for given in ("photos", map(str, photos), *in_memory):
         assert [result.candidates for result in captioner.results(given)] == expected
-    assert captioner.caption(Image.open(photos[1])) == [expected[1][0].caption]
+    for one in (Image.open(photos[1]), contents[1], io.BytesIO(contents[1])):
+        assert captioner.caption(one) == [expected[1][0].caption]
+    with pytest.raises(UnreadablePhotos, match="A photo of 4 bytes cannot be read"):
+        captioner.caption(b"none")
+
+
+def test_threads_share_a_captioner(captioner, photos):
+    def work(job):
+        return next(captioner.results(job[0], knowledge_weight=job[1])).candidates
+
+    jobs = [(photo, weight) for photo in photos for weight in (0, 30)]
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        assert list(pool.map(work, jobs)) == list(map(work, jobs))
 
 
 def test_an_unreadable_photo_is_named_and_the_rest_are_captioned(kgcap, captioner, photos):

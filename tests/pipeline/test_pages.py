@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from kgcap.pipeline.config import paths
@@ -17,15 +18,17 @@ SCRIPT = """"><script>document.title='ran'</script><img src=x>"""
 NAME = """"><script>document.title='ran'.jpg"""
 
 
-def text_of(path):
-    """The page's text, once it has loaded offline and asked for nothing else."""
+def text_of(path, files=0, alt=None):
+    """The page's text, once it has loaded offline and asked only for so many files."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page, requests, messages = browser.new_page(offline=True), [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: messages.append(message.text))
-        page.goto(path.resolve().as_uri())
-        assert [url for url in requests if not url.startswith("data:")] == [page.url]
+        page.goto(path.resolve().as_uri(), wait_until="networkidle")
+        asked = [url for url in requests if not url.startswith("data:")]
+        assert len(asked) == 1 + files and all(url.startswith("file:") for url in asked)
+        assert not alt or page.get_by_alt_text(alt, exact=True).count()
         assert not messages and page.title().endswith("kgcap")
         assert page.locator("script, img[src=x]").count() == 0
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -66,3 +69,13 @@ def test_an_explanation_keeps_names_words_and_edges_as_text(kgcap):
     text = text_of(Path("why.html"))
     assert SCRIPT in printed and printed.split("\t")[1].strip() in text
     assert NAME in text and f", {SCRIPT}, {SCRIPT}" in text
+
+
+def test_a_gallery_shows_its_photos_with_their_captions_as_alt_text(kgcap):
+    teach_the_model_a_script()
+    shutil.copy("data/demo/images/test-0000.jpg", NAME)
+    Image.open(NAME).save("50% #1?.tif")
+    caption = kgcap("caption", NAME).stdout.split("\t")[1].strip()
+    kgcap("caption", NAME, "50% #1?.tif", "--output", "pages/all.html")
+    text = text_of(Path("pages/all.html"), files=1, alt=caption)
+    assert all(shown in text for shown in (NAME, "50% #1?.tif", caption))

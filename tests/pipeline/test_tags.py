@@ -50,6 +50,11 @@ def test_captions_name_their_tags_without_a_second_look(kgcap, project, monkeypa
     assert "Knowledge boosted" in paths.REPORT.read_text()
     assert captions(kgcap, "--lambda", "0") == captions(kgcap, "--model", paths.model("xe"))
 
+    monkeypatch.setenv("PATH", "")
+    validation = ("--captions", paths.captions("val"), "--images", "data/demo/images", "--json")
+    scores = json.loads(kgcap("evaluate", *validation).stdout)
+    assert scores["CIDEr"] == read_json(paths.METRICS)["val_CIDEr"] and scores["absent"] > 0
+
 
 def test_lambda_and_concepts_change_only_the_inputs_of_evaluate(kgcap, project):
     def changed():

@@ -18,6 +18,8 @@ def captions_in(cell: object) -> list[str]:
     if isinstance(cell, str) and cell.startswith(("[", "{", "('", '("')):
         cell = _parsed(cell)
     if isinstance(cell, str):
+        if cell.startswith(("'=", "'+", "'-", "'@")):  # How a spreadsheet is told that it is text.
+            cell = cell[1:]
         return [as_caption(cell)] if cell.strip() else []
     if isinstance(cell, list | tuple):
         return [caption for part in cell for caption in captions_in(part)]

@@ -1,0 +1,1 @@
+"""Writing captions where people use them."""
