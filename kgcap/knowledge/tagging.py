@@ -45,14 +45,16 @@ class Tagger:
         rows = {entry.concept.name: n for n, entry in enumerate(self._entries) if entry.is_own}
         self._shown = [rows[name] for name in tag_set.examples]
         self._offsets[self._shown] = -torch.inf
-        self._recognise = Recogniser(list(map(unpacked, tag_set.examples.values())), background)
+        examples = list(map(unpacked, tag_set.examples.values()))
+        self._recognise = Recogniser(examples, background) if examples else None
 
     def __call__(self, photos: Tensor) -> Iterator[list[Tag]]:
         """`photos` are unit vectors. The strongest tags come first."""
         scores = _SHARPNESS * (photos @ self._meanings.T + self._offsets)
         best, entries = scores.topk(min(_CONSIDERED, scores.shape[1]))
         likelihoods = (best - best[:, :1]).exp()
-        for own, p, seen in zip(entries, likelihoods, self._recognise(photos), strict=True):
+        shown = self._recognise(photos) if self._recognise else ([] for _ in photos)
+        for own, p, seen in zip(entries, likelihoods, shown, strict=True):
             tags = list(map(Tag, own.tolist(), p.tolist()))
             if self._settings.reasoning:
                 tags = self._backed_off(self._supported(tags))
