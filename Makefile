@@ -1,15 +1,12 @@
-PYTHON ?= python3
-# The oldest libraries have no wheels for later Pythons.
-LOWEST_PYTHON ?= python3.11
+PYTHON ?= python$(shell cat .python-version)
 CONDA ?= micromamba
 VENV := $(CURDIR)/.venv
 DETECTRON2_ENV := $(CURDIR)/.venv-detectron2
-LOWEST_ENV := $(CURDIR)/.venv-lowest
 
 # DVC finds kgcap on the PATH.
 IN_VENV := PATH="$(VENV)/bin:$$PATH"
 
-.PHONY: demo install test lint detectron2 test-detectron2 lowest test-lowest
+.PHONY: demo install test lint detectron2 test-detectron2
 
 demo: install
 	$(IN_VENV) dvc repro
@@ -33,28 +30,18 @@ test-detectron2: detectron2
 	"$(DETECTRON2_ENV)/bin/pytest" tests/vision/test_faster_rcnn.py
 	"$(DETECTRON2_ENV)/bin/pytest" tests/features/test_values.py -k detectron2
 
-lowest: .venv-lowest/.installed
-
-test-lowest: lowest
-	OMP_NUM_THREADS=1 "$(LOWEST_ENV)/bin/pytest" --numprocesses 2 --dist loadfile \
-		--ignore tests/pipeline
-
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv "$(VENV)"
 	"$(VENV)/bin/pip" install --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-# conda-forge's build needs no compiler, but comes with its own Python and torch.
+# conda-forge's build needs no compiler, but comes with its own torch and an older Python.
 .venv-detectron2/.installed: pyproject.toml
 	$(CONDA) create --yes --quiet --prefix "$(DETECTRON2_ENV)" --channel conda-forge \
 		python=3.12 "detectron2=0.6=cpu*" pip
-	"$(DETECTRON2_ENV)/bin/pip" install --editable . pytest
-	touch $@
-
-# Each of kgcap's dependencies at its bound in pyproject.toml, and theirs as new as they allow.
-.venv-lowest/.installed: pyproject.toml constraints.txt
-	$(LOWEST_PYTHON) -m venv --clear "$(LOWEST_ENV)"
-	"$(LOWEST_ENV)/bin/pip" install --constraint constraints.txt uv
-	"$(LOWEST_ENV)/bin/uv" pip install --python "$(LOWEST_ENV)" --resolution lowest-direct \
-		--editable . $$(grep -E '^(conceptnet-lite|openpyxl|pytest|pytest-xdist)==' constraints.txt)
+	"$(DETECTRON2_ENV)/bin/python" -c "import tomllib; \
+		print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
+		> "$(DETECTRON2_ENV)/requirements.txt"
+	"$(DETECTRON2_ENV)/bin/pip" install --requirement "$(DETECTRON2_ENV)/requirements.txt" pytest
+	"$(DETECTRON2_ENV)/bin/pip" install --no-deps --ignore-requires-python --editable .
 	touch $@

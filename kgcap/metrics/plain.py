@@ -2,18 +2,16 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import chain
-from typing import TypeVar
 
 from kgcap.errors import KgcapError, some
 from kgcap.metrics.scores import Scorer, Scores, TokenizerName
 from kgcap.text.identifying import identify
 from kgcap.text.vocabulary import Language, Unit
 
-Key = TypeVar("Key", bound=Hashable)
 Texts = str | Sequence[str]
 
 
-def score(
+def score[Key: Hashable](
     predictions: Mapping[Key, Texts],
     references: Mapping[Key, Texts],
     language: Language | None = None,

@@ -3,13 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 
-def prefetch(read: Callable[[Key], Value], keys: Iterable[Key], ahead: int) -> Iterator[Value]:
+def prefetch[Key, Value](
+    read: Callable[[Key], Value], keys: Iterable[Key], ahead: int
+) -> Iterator[Value]:
     """Yield `read` of each key in order, while threads read up to `ahead` more."""
     with ThreadPoolExecutor() as pool:
         coming: deque[Future[Value]] = deque()

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from kgcap.runtime.devices import pick_device
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -39,7 +36,7 @@ def count() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
-def own_share(items: Sequence[Item]) -> Sequence[Item]:
+def own_share[Item](items: Sequence[Item]) -> Sequence[Item]:
     return items[rank() :: count()]
 
 
@@ -52,7 +49,7 @@ def mean(value: Tensor) -> Tensor:
     return total / count()
 
 
-def from_first(work: Callable[[], Result]) -> Result:
+def from_first[Result](work: Callable[[], Result]) -> Result:
     """Have the first rank alone do the work, and give every rank the result."""
     result: list[Any] = [None if rank() else work()]
     if count() > 1:
@@ -60,7 +57,7 @@ def from_first(work: Callable[[], Result]) -> Result:
     return result[0]
 
 
-def from_all(value: Item) -> list[Item]:
+def from_all[Item](value: Item) -> list[Item]:
     """Every rank's value, in order."""
     values = [value] * count()
     if count() > 1:
@@ -68,7 +65,7 @@ def from_all(value: Item) -> list[Item]:
     return values
 
 
-def map_in_turns(
+def map_in_turns[Item, Result](
     work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]
 ) -> Iterator[Result]:
     """Have each rank `work` on its share. The first yields all results in order, the rest none."""

@@ -42,7 +42,10 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
         (LEAST + "text: {language: zh}\nevaluate: {tokenizer: ptb}", "ptb only if text.language"),
         (LEAST + "features: {backend: classifier}", "needs 'regions: 1'"),
         (LEAST + "features: {backend: grid, regions: 10}", "a square number of regions"),
-        (LEAST + "features: {backend: grid, detector: null}", "knowledge.tagger or features.detector"),
+        (
+            LEAST + "features: {backend: grid, detector: null}",
+            "knowledge.tagger or features.detector",
+        ),
         (LEAST + "features: {detector: null}", "null only with 'backend: grid'"),
         (LEAST + "scst: {baseline: others, samples: 1}", "needs 2 samples"),
         (LEAST + "text: {min_count: 0}", "text.min_count: Input should be a whole number above 0"),
