@@ -196,6 +196,7 @@ stages:
       - data/kgcap/features/val.h5
       - data/kgcap/features/test.h5
     outs:
+      - results/model/README.md
       - results/model/model.json
       - results/model/weights.safetensors
       - results/model/vocabulary.json

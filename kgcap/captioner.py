@@ -20,6 +20,7 @@ from kgcap.decoding.settings import MAX_BEAM_SIZE
 from kgcap.errors import KgcapError, some
 from kgcap.knowledge.concepts import read_concepts
 from kgcap.models.folder import TrainedModel
+from kgcap.models.hub import model_folder
 from kgcap.runtime.devices import can_run_bfloat16, pick_device
 from kgcap.runtime.prefetch import prefetch
 from kgcap.runtime.progress import progress_bar
@@ -73,11 +74,12 @@ class Captioner:
         rerank: bool = True,
         concepts: str | PathLike[str] | None = None,
     ) -> Self:
-        """Load a model folder, with the detector, the encoder and the reranker that it names."""
+        """Load a model from a folder or the hub, with the pretrained models that it names."""
+        folder = model_folder(folder) if isinstance(folder, str) else Path(folder)
         device = pick_device()
-        model = TrainedModel.load(Path(folder), device, trust_code)
+        model = TrainedModel.load(folder, device, trust_code)
         if concepts is not None:
-            model = _with_own_concepts(model, Path(concepts), Path(folder))
+            model = _with_own_concepts(model, Path(concepts), folder)
         if not rerank:
             plain = replace(model.decoding, reranker=None, reranker_files=None)
             model = replace(model, decoding=plain)

@@ -10,6 +10,7 @@ from kgcap.errors import KgcapError
 
 from .commands.caption import caption
 from .commands.evaluate import evaluate
+from .commands.export import export
 from .commands.init import init
 from .commands.knowledge import knowledge
 from .commands.score import score
@@ -38,7 +39,8 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[init, upgrade, stage, caption, evaluate, score, knowledge, study]
+    cls=_Commands,
+    commands=[init, upgrade, stage, caption, evaluate, export, score, knowledge, study],
 )
 @click.version_option(package_name="kgcap")
 def main() -> None:

@@ -19,7 +19,7 @@ from kgcap.runtime.devices import pick_device
 from kgcap.vision.matching import Matcher
 
 _SIGLIP = "google/siglip2-base-patch16-224"
-_CANDIDATES, _LEAST_LIKENESS, _MARGIN, _FOR_COMMON_WORDS = 4, 0.2, 0.1, 0.02
+_CANDIDATES, _LEAST_LIKENESS, _MARGIN, _FOR_COMMON_WORDS = 3, 0.2, 0.1, 0.02
 
 
 @click.command()

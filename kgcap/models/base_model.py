@@ -27,17 +27,17 @@ class BaseModel:
     def tokenizer(self) -> Any:
         from transformers import AutoTokenizer
 
-        return load_processor(AutoTokenizer, self._files.name, self._files.folder)
+        return load_processor(AutoTokenizer, self.files.name, self.files.folder)
 
     def load(self) -> Any:
         from transformers import AutoModelForImageTextToText
 
-        files, is_short = self._files, self.features["precision"] == "bfloat16"
+        files, is_short = self.files, self.features["precision"] == "bfloat16"
         dtype = torch.bfloat16 if is_short and can_run_bfloat16(pick_device()) else torch.float32
         return load_network(AutoModelForImageTextToText, files.name, files.folder, dtype=dtype)
 
     @cached_property
-    def _files(self) -> "ModelFiles":
+    def files(self) -> "ModelFiles":
         from kgcap.vision.image_tokens import VLM
         from kgcap.vision.model_files import ModelFiles
 

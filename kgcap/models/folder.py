@@ -26,8 +26,8 @@ from kgcap.text.vocabulary import Vocabulary
 from kgcap.vision.stored_settings import current_settings
 
 FORMAT_VERSION = 3
-_FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")
-_TAGS = "tags.safetensors"
+FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")
+TAGS = "tags.safetensors"
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class TrainedModel:
             write_arrays(draft / "weights.safetensors", weights)
             self.vocabulary.save(draft / "vocabulary.json")
             self.knowledge.save(draft / "knowledge.json")
-            write_arrays(draft / _TAGS, tags)
+            write_arrays(draft / TAGS, tags)
 
     @classmethod
     def load(
@@ -89,7 +89,7 @@ class TrainedModel:
         weights = read_arrays(folder / "weights.safetensors")
         vocabulary = Vocabulary.load(folder / "vocabulary.json")
         knowledge = Knowledge.load(folder / "knowledge.json")
-        tags = read_arrays(folder / _TAGS) if _TAGS in description["digests"] else {}
+        tags = read_arrays(folder / TAGS) if TAGS in description["digests"] else {}
         found, seen = _digests(weights, vocabulary, knowledge, tags), weights.pop(SEEN, None)
         if foreign := [name for name, own in description["digests"].items() if own != found[name]]:
             raise KgcapError(
@@ -126,7 +126,7 @@ class TrainedModel:
 
 def read_description(folder: Path) -> dict[str, Any]:
     """model.json, in today's format."""
-    _require(folder, _FILES)
+    _require(folder, FILES)
     description = read_json(folder / "model.json")
     check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
     if description["format_version"] < 3:
@@ -155,5 +155,5 @@ def _digests(
         "weights.safetensors": arrays_digest(weights),
         "vocabulary.json": vocabulary.origin["vocabulary"],
         "knowledge.json": digest(vars(knowledge)),
-        _TAGS: arrays_digest(tags),
+        TAGS: arrays_digest(tags),
     }

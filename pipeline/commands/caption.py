@@ -43,7 +43,7 @@ def caption(
     n_best: int,
     explain: Path | None,
     as_json: bool,
-    model: Path,
+    model: str,
     concepts: Path | None,
     no_rerank: bool,
     trust_detector: bool,

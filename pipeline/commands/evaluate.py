@@ -28,7 +28,7 @@ def evaluate(
     captions: Path,
     images: Path,
     split: str | None,
-    model: Path,
+    model: str,
     beam_size: int | None,
     knowledge_weight: float | None,
     concepts: Path | None,

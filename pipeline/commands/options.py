@@ -41,11 +41,10 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
     options = [
         click.option(
             "--model",
-            type=Path,
-            default=paths.BEST_MODEL,
+            default=paths.BEST_MODEL.as_posix(),
             show_default=True,
-            metavar="DIR",
-            help="The model's folder.",
+            metavar="DIR_OR_HUB_NAME",
+            help="The model's folder, or its name on the Hugging Face hub.",
         ),
         click.option(
             "--beam-size",

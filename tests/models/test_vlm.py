@@ -13,7 +13,10 @@ from torch.testing import assert_close
 from kgcap.decoding.beam import hypotheses
 from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError
+from kgcap.knowledge.prior import Knowledge
 from kgcap.models.batches import Batch
+from kgcap.models.exporting import export_model
+from kgcap.models.folder import TrainedModel
 from kgcap.text.corpus import Corpus
 from kgcap.text.vocabulary import END, PAD, Vocabulary
 from kgcap.training.examples import Examples, TrainingBatch
@@ -187,7 +190,7 @@ def test_another_kind_of_model_is_refused_by_name(tmp_path):
         extractor_for(str(tmp_path))
 
 
-def test_the_real_model_reads_what_its_processor_gives_and_learns(photo_paths):
+def test_the_real_model_reads_what_its_processor_gives_learns_and_exports(photo_paths, tmp_path):
     ours, features = vlm_on(SMOLVLM, photo_paths[1:2])
     turn = {
         "role": "user",
@@ -223,3 +226,15 @@ def test_the_real_model_reads_what_its_processor_gives_and_learns(photo_paths):
         optimizer.step()
     ((best,),) = hypotheses(ours, photos, Decoding(1), 1)
     assert ours.tokenizer.text(best.ids) == "Zoë's toys, at 3 o'clock."
+
+    parts = (Vocabulary([]), Knowledge({}, 1, 0), 0.0, extractor_for(SMOLVLM)[1], {}, Decoding(2))
+    TrainedModel("vlm", ours, *parts).save(tmp_path / "model")
+    assert export_model(tmp_path / "model", tmp_path / "merged") == ours.config.prompt
+    processor = transformers.AutoProcessor.from_pretrained(tmp_path / "merged")
+    merged = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path / "merged")
+    text = processor.apply_chat_template([turn], add_generation_prompt=True)
+    inputs = processor(text=text, images=[Image.open(photo_paths[1])], return_tensors="pt")
+    ((best,),) = hypotheses(ours, photos, Decoding(2), 1)
+    assert merged.generate(**inputs)[0].tolist() == prompt + best.ids
+    with pytest.raises(KgcapError, match="merged exists"):
+        export_model(tmp_path / "model", tmp_path / "merged")

@@ -46,6 +46,7 @@ class VlmConfig(ModelConfig):
 
 class Vlm(CaptionModel):
     Config = VlmConfig
+    config: VlmConfig
     tokenizer: Subwords
     before_photo: Tensor
     after_photo: Tensor
@@ -137,6 +138,14 @@ class Vlm(CaptionModel):
         finally:
             for layer in self._adapters():
                 layer.enable_adapters(True)
+
+    @torch.no_grad()
+    def weight_changes(self) -> dict[str, Tensor]:
+        """What the adapters add to each layer's weight, by the layer's name in the decoder."""
+        layers = self.decoder.named_modules()
+        return {
+            n: own.get_delta_weight("default") for n, own in layers if isinstance(own, LoraLayer)
+        }
 
     def _logits(self, tokens: Tensor, reading: Captions) -> Tensor:
         earlier = reading.prompts[0].shape[2] + reading.past[0].shape[2]
