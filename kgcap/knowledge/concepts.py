@@ -1,6 +1,7 @@
 """Tables of things that a photo can be tagged with: the built-in one, and the user's own."""
 
 import csv
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +10,10 @@ from kgcap.data.listing import photos_in
 from kgcap.errors import KgcapError, some
 from kgcap.storage.files import open_text, replacing
 
+log = logging.getLogger(__name__)
 BUILT_IN = Path(__file__).parent / "assets/concepts.csv"
 _COLUMNS = ("name", "plural", "kind", "nearby", "chinese", "edges", "description", "examples")
+_ADVICE = "Its header must have name, and may have kind, description, examples and plural, once."
 
 
 class Concept(NamedTuple):
@@ -41,11 +44,10 @@ def read_concepts(path: Path) -> list[Concept]:
                 f"{path}, line {reader.line_num + 1}: {error}. Check its double quotes."
             ) from error
     named = list(filter(None, columns))
-    if "name" not in named or set(named) - set(_COLUMNS) or len(set(named)) < len(named):
-        raise KgcapError(
-            f"{path} has the columns {some(named)}. Its first line must have name, and may have "
-            "kind, description, examples and plural, once each."
-        )
+    if "name" not in named or len(set(named)) < len(named):
+        raise KgcapError(f"{path} starts with {header.strip()[:80]!r}. {_ADVICE}")
+    if unread := [column for column in named if column not in _COLUMNS]:
+        log.warning("%s: not read: %s. %s", path, some(unread), _ADVICE)
     concepts: dict[str, Concept] = {}
     for line, cells in rows:
         place = f"{path}, line {line}"
@@ -75,19 +77,22 @@ def _concept(row: dict[str, str], path: Path, place: str) -> Concept:
     def several(column: str) -> tuple[str, ...]:
         return tuple(filter(None, map(str.strip, row.get(column, "").split(";"))))
 
-    if not (name := " ".join(row.get("name", "").split())):
+    def text(column: str) -> str:
+        return " ".join(row.get(column, "").split())
+
+    if not (name := text("name")):
         raise KgcapError(f"{place} has no name. Fill it in, or delete the row.")
     if not (edges := row.get("edges") or "0").isdecimal():
         raise KgcapError(f"{place}: edges is {edges}. Give a whole number, or nothing.")
     examples = [photo for given in several("examples") for photo in _photos(path, given, place)]
     return Concept(
         name,
-        " ".join(row.get("plural", "").split()),
+        text("plural"),
         kinds=several("kind"),
         nearby=several("nearby"),
         chinese=several("chinese"),
         edges=int(edges),
-        description=row.get("description", ""),
+        description=text("description"),
         examples=tuple(dict.fromkeys(examples)),
     )
 

@@ -31,7 +31,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
     [
         ("", "must have name"),
         ("Rex,dog\n", "must have name"),
-        ("name,photos\nRex,a.png", "has the columns name, photos"),
+        ("name,name\nRex,Mug", "must have name"),
         ("name\n", "has no concepts"),
         ("name,kind\n,dog", "line 2 has no name"),
         ("name\nRex\nRex", "line 3: Rex is there twice"),
@@ -44,6 +44,12 @@ def test_a_bad_table_is_refused(tmp_path, text, message):
     (tmp_path / "c.csv").write_text(text)
     with pytest.raises(KgcapError, match=f"c.csv.*{message}"):
         read_concepts(tmp_path / "c.csv")
+
+
+def test_other_columns_are_named(tmp_path, caplog):
+    (tmp_path / "c.csv").write_text("sku,name\n12,Mug")
+    assert read_concepts(tmp_path / "c.csv") == [Concept("Mug")]
+    assert "not read: sku" in caplog.text
 
 
 def test_things_are_concrete_and_come_with_their_edges(tmp_path):
