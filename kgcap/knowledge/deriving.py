@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 import jieba
+from jieba import posseg
 from torch import Tensor
 
 from kgcap.knowledge.concepts import BUILT_IN, Concept, write_concepts
@@ -19,7 +20,7 @@ from kgcap.runtime.devices import pick_device
 from kgcap.vision.matching import Matcher
 
 _SIGLIP = "google/siglip2-base-patch16-224"
-_CANDIDATES, _LEAST_LIKENESS, _MARGIN, _FOR_COMMON_WORDS = 3, 0.2, 0.1, 0.02
+_CANDIDATES, _LEAST_LIKENESS, _MARGIN, _FOR_COMMON_WORDS = 4, 0.2, 0.1, 0.02
 
 
 @click.command()
@@ -36,13 +37,14 @@ def _with_fitting_chinese(
 ) -> Iterator[Concept]:
     """A bear's synonyms include 'to carry'. SigLIP reads Chinese, and so can tell the sense."""
     jieba.initialize()
+    nouns = {word for word, part in posseg.dt.word_tag_tab.items() if part.startswith("n")}
 
     def commonness(word: str) -> float:
         return math.log1p(jieba.get_FREQ(word, 0))
 
     def candidates(thing: Concept) -> list[str]:
         words = [word for word in thing.chinese if word not in OFFENSIVE_CHINESE]
-        return sorted(words, key=lambda word: -commonness(word))[:_CANDIDATES]
+        return sorted(words, key=lambda w: (w not in nouns, -commonness(w)))[:_CANDIDATES]
 
     words = sorted(set(chain(*map(candidates, things))))
     vectors = senses(matcher.read([f"a photo of a {word}" for word in words]).cpu())

@@ -1,6 +1,5 @@
 """A trained model as a folder of JSON and safetensors. Loading one runs no code unless trusted."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -27,7 +26,8 @@ from kgcap.vision.stored_settings import current_settings
 
 FORMAT_VERSION = 3
 FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")
-TAGS = "tags.safetensors"
+TAGS = "tags: "
+"""How the names of the tag set's arrays start, in the weights file."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ class TrainedModel:
         }
         if self.seen is not None:
             weights[SEEN] = self.seen
-        tags = self.tag_set.as_arrays() if self.tag_set else {}
+        if self.tag_set:
+            weights |= {TAGS + name: array for name, array in self.tag_set.as_arrays().items()}
         description = {
             "format_version": FORMAT_VERSION,
             "network": {"architecture": self.architecture, **asdict(self.network.config)},
@@ -66,14 +67,13 @@ class TrainedModel:
             "features": self.features,
             "validation": self.validation,
             "decoding": asdict(self.decoding),
-            "digests": _digests(weights, self.vocabulary, self.knowledge, tags),
+            "digests": _digests(weights, self.vocabulary, self.knowledge),
         }
         with replacing(folder) as draft:
             write_json(draft / "model.json", description, indent=2)
             write_arrays(draft / "weights.safetensors", weights)
             self.vocabulary.save(draft / "vocabulary.json")
             self.knowledge.save(draft / "knowledge.json")
-            write_arrays(draft / TAGS, tags)
 
     @classmethod
     def load(
@@ -89,8 +89,8 @@ class TrainedModel:
         weights = read_arrays(folder / "weights.safetensors")
         vocabulary = Vocabulary.load(folder / "vocabulary.json")
         knowledge = Knowledge.load(folder / "knowledge.json")
-        tags = read_arrays(folder / TAGS) if TAGS in description["digests"] else {}
-        found, seen = _digests(weights, vocabulary, knowledge, tags), weights.pop(SEEN, None)
+        found, seen = _digests(weights, vocabulary, knowledge), weights.pop(SEEN, None)
+        tags = {k.removeprefix(TAGS): weights.pop(k) for k in list(weights) if k.startswith(TAGS)}
         if foreign := [name for name, own in description["digests"].items() if own != found[name]]:
             raise KgcapError(
                 f"In {folder}, model.json is from another run than {' and '.join(foreign)}. "
@@ -126,7 +126,11 @@ class TrainedModel:
 
 def read_description(folder: Path) -> dict[str, Any]:
     """model.json, in today's format."""
-    _require(folder, FILES)
+    if missing := [name for name in FILES if not (folder / name).is_file()]:
+        raise KgcapError(
+            f"{folder} is not a complete kgcap model: it lacks {', '.join(missing)}. "
+            "Name a project's results/model, which `dvc repro` writes, or a copy of it."
+        )
     description = read_json(folder / "model.json")
     check_format(folder, "model", description.get("format_version"), FORMAT_VERSION)
     if description["format_version"] < 3:
@@ -135,25 +139,15 @@ def read_description(folder: Path) -> dict[str, Any]:
         decoding = {"beam_size": beam_size, "length_penalty": network.get("length_penalty", 0.0)}
         moved = {"knowledge_weight": network["knowledge_weight"], "decoding": decoding}
         return {"digests": {}} | description | moved
-    _require(folder, description["digests"])
     return description
 
 
-def _require(folder: Path, files: Iterable[str]) -> None:
-    if missing := [name for name in files if not (folder / name).is_file()]:
-        raise KgcapError(
-            f"{folder} is not a complete kgcap model: it lacks {', '.join(missing)}. "
-            "Name a project's results/model, which `dvc repro` writes, or a copy of it."
-        )
-
-
 def _digests(
-    weights: dict[str, Any], vocabulary: Vocabulary, knowledge: Knowledge, tags: dict[str, Any]
+    weights: dict[str, Any], vocabulary: Vocabulary, knowledge: Knowledge
 ) -> dict[str, str]:
     """Of what the files hold, which git's changing of line ends leaves alone."""
     return {
         "weights.safetensors": arrays_digest(weights),
         "vocabulary.json": vocabulary.origin["vocabulary"],
         "knowledge.json": digest(vars(knowledge)),
-        TAGS: arrays_digest(tags),
     }

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from kgcap.models.folder import FILES, TAGS
+from kgcap.models.folder import FILES
 from kgcap.runtime.pretrained import loading_model
 
 # Never results/model, which in the wrong folder would fetch a stranger's model.
@@ -20,7 +20,6 @@ def model_folder(name: str) -> Path:
     repository, revision = on_hub.groups()
     with loading_model(name):
         folder = Path(hf_hub_download(repository, FILES[0], revision=revision)).parent
-        has_tags = TAGS in (folder / FILES[0]).read_text("utf-8")
-        for file in [*FILES[1:], *[TAGS] * has_tags]:
+        for file in FILES[1:]:
             hf_hub_download(repository, file, revision=folder.name)
     return folder

@@ -48,6 +48,7 @@ KNOWLEDGE = WORK / "knowledge/classes.json"
 
 METRICS = Path("results/metrics.json")
 BEST_MODEL = Path("results/model")
+MODEL_CARD = BEST_MODEL / "README.md"
 TEST_RESULTS = Path("results/test")
 STATISTICS = TEST_RESULTS / "statistics.json"
 COCO_RESULTS = TEST_RESULTS / "captions_val2014_kgcap_results.json"

@@ -37,8 +37,12 @@ def input_record(stage: str, params: Params, digests: FileDigests) -> Record:
             record[f"the contents of {key}"] = digests.of(path)
     if stage in _RUN_THE_MODEL:
         record["the code of model.architecture"] = _architecture_digest(params.model.architecture)
-    if stage == "train-xe":  # Not in dvc.yaml, where the lambda of tags would train again too.
+    # dvc.yaml cannot say that lambda counts for training or for tags, and never for both.
+    if stage == "train-xe":
         record["lambda"] = params.lambda_in_training
+    if stage == "evaluate" and params.tagger:
+        record["lambda"] = params.knowledge_weight
+        record["knowledge"] = params.knowledge.model_dump(mode="json")
     if stage == "evaluate" and params.knowledge.concepts:
         table = read_concepts(files["knowledge.concepts"])
         record["the example photos"] = digests.of_files([p for c in table for p in c.examples])

@@ -13,9 +13,8 @@ from kgcap.metrics.overlap import cider
 from kgcap.metrics.predictions import write_predictions
 from kgcap.metrics.scores import Scorer, format_scores
 from kgcap.models.folder import TrainedModel, read_description
-from kgcap.report.card import write_card
 from kgcap.runtime.devices import pick_device
-from kgcap.storage.files import read_json, replacing, write_json
+from kgcap.storage.files import replacing, write_json
 from kgcap.text.identifying import check_script
 from kgcap.text.languages import tokenize
 
@@ -78,8 +77,6 @@ def run(params: Params) -> None:
         write_json(results / paths.STATISTICS.name, statistics)
 
     models[best].save(paths.BEST_MODEL)
-    trained_on = len(read_json(paths.photos("train")))
-    write_card(paths.BEST_MODEL / "README.md", models[best], trained_on, scores[best])
     chosen = {"val_CIDEr": _validation_cider(models[best], params), "model": best}
     write_json(paths.METRICS, scores[best] | chosen, indent=2)
     log.info("The %s model is the best on validation. It is in %s.", best.upper(), paths.BEST_MODEL)

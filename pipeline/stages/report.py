@@ -1,4 +1,4 @@
-"""Put the run's scores, curves, captions and explanations on one self-contained page."""
+"""Put the run's scores, curves, captions and explanations on one page, and write the model card."""
 
 import logging
 from functools import partial
@@ -15,6 +15,7 @@ from kgcap.decoding.explanation import Explanation
 from kgcap.features.store import RegionFile
 from kgcap.metrics.health import health, knowledge_use
 from kgcap.models.folder import TrainedModel
+from kgcap.report.card import write_card
 from kgcap.report.charts import chart
 from kgcap.report.pages import write_page
 from kgcap.storage.files import read_json
@@ -70,6 +71,7 @@ def run(params: Params) -> None:
         explanations=_explained(model, [first for first, *_ in examples.values()]),
         **_health(model, captions, statistics, shipped, train, test),
     )
+    write_card(paths.MODEL_CARD, model, len(train), read_json(paths.test_scores(shipped)))
     log.info("%s The report is in %s", statistics["verdict"]["headline"], paths.REPORT)
 
 

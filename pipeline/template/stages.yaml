@@ -142,7 +142,6 @@ stages:
       - data/kgcap/models/xe/weights.safetensors
       - data/kgcap/models/xe/vocabulary.json
       - data/kgcap/models/xe/knowledge.json
-      - data/kgcap/models/xe/tags.safetensors
       - results/curves/xe/metrics.json
       - results/curves/xe/plots/metrics/loss.tsv
       - results/curves/xe/plots/metrics/learning_rate.tsv
@@ -168,7 +167,6 @@ stages:
       - data/kgcap/models/scst/weights.safetensors
       - data/kgcap/models/scst/vocabulary.json
       - data/kgcap/models/scst/knowledge.json
-      - data/kgcap/models/scst/tags.safetensors
       - results/curves/scst/metrics.json
       - results/curves/scst/plots/metrics/loss.tsv
       - results/curves/scst/plots/metrics/learning_rate.tsv
@@ -179,7 +177,7 @@ stages:
 
   evaluate:
     cmd: kgcap stage evaluate
-    params: [evaluate, lambda, knowledge, data.images, translate.model]
+    params: [evaluate, data.images, translate.model]
     deps:
       - data/kgcap/inputs/evaluate
       - data/kgcap/fingerprints/evaluate
@@ -196,12 +194,10 @@ stages:
       - data/kgcap/features/val.h5
       - data/kgcap/features/test.h5
     outs:
-      - results/model/README.md
       - results/model/model.json
       - results/model/weights.safetensors
       - results/model/vocabulary.json
       - results/model/knowledge.json
-      - results/model/tags.safetensors
       - results/test/xe-captions.json
       - results/test/xe-scores.json
       - results/test/scst-captions.json
@@ -227,10 +223,14 @@ stages:
       - results/curves/xe
       - results/curves/scst
       - results/metrics.json
-      - results/model
+      - results/model/model.json
+      - results/model/weights.safetensors
+      - results/model/vocabulary.json
+      - results/model/knowledge.json
       - results/test
     outs:
       - results/report.html: {cache: false, persist: true}
+      - results/model/README.md: {cache: false, persist: true}
 
 metrics:
   - results/test/xe-scores.json

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from kgcap.data.seen import SEEN
+from kgcap.models.folder import TAGS
 from kgcap.pipeline.config import paths
 from kgcap.pipeline.stages import STAGES
 from kgcap.storage.arrays import read_arrays
@@ -58,7 +59,7 @@ def test_it_writes_sentences_as_the_user_does_and_captions_alone(kgcap, project)
     ]
     assert ">private<" in Path("why.html").read_text()
     stored = read_arrays(paths.BEST_MODEL / "weights.safetensors")
-    assert all("lora_" in name for name in stored.keys() - {SEEN})
+    assert all("lora_" in name for name in stored.keys() - {SEEN} if not name.startswith(TAGS))
 
 
 def test_the_terminal_and_the_report_open_with_the_verdict(trained):
@@ -123,7 +124,8 @@ def test_going_on_starts_from_its_weights_and_never_tests_on_its_photos(kgcap, p
         assert trained_on <= read_json(paths.photos("train")).keys()
         old, new = (read_arrays(m / "weights.safetensors") for m in (earlier, paths.model("xe")))
         assert set(map(tuple, old.pop(SEEN))) < set(map(tuple, new[SEEN]))
-        assert all(new[name] == pytest.approx(old[name], abs=1e-6) for name in old)
+        adapters = [name for name in old if not name.startswith(TAGS)]
+        assert all(new[name] == pytest.approx(old[name], abs=1e-6) for name in adapters)
 
         set_params(Path(), {"model.options": {"rank": 4}})
         assert "was trained with rank 16" in kgcap("stage", "train-xe", exit_code=1).stderr

@@ -114,10 +114,9 @@ def test_a_stage_declares_every_parameter_that_it_reads(stage):
     source = re.sub(
         r"\bfrom \S+|_?params\.data\.images" if stage == "features" else r"\bfrom \S+", "", source
     )
-    # The stage's input record holds the lambda of training: see test_tags.py.
-    source = source.replace("params.lambda_in_training", "")
-    source = source.replace("params.tagger", "params.knowledge.tagger")
-    source = source.replace("params.knowledge_weight", "params.lambda")
+    # The stage's input record holds these: see test_tags.py.
+    recorded = "lambda_in_training|tagger" + r"|knowledge\w*" * (stage == "evaluate")
+    source = re.sub(rf"params\.({recorded})", "", source)
     keys = re.findall(r"\bparams\.([\w.]+)", source)
     assert {d for d in declared if any(f"{key}.".startswith(f"{d}.") for key in keys)} == set(
         declared

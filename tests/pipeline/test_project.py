@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from kgcap.pipeline.config import paths
 from kgcap.pipeline.config.declarations import TEMPLATES
 from kgcap.pipeline.config.params import load_params
+from kgcap.pipeline.config.presets import PRESETS
 from kgcap.pipeline.stages import STAGES
 from kgcap.storage.files import read_json
 from support import CHECKOUT, real_data
@@ -33,9 +34,9 @@ def test_a_project_for_ones_own_files(kgcap, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("caption", "options", "expected"),
     [
-        ("一只狗", [], ("zh", "grid", 0)),
+        ("一只狗", [], ("zh", "grid", PRESETS["fast"]["lambda"])),
         ("一只狗", ["--preset", "detector"], ("zh", "detr", 0)),
-        ("A dog.", ["--preset", "fast"], ("en", "grid", 0)),
+        ("A dog.", ["--preset", "fast"], ("en", "grid", PRESETS["fast"]["lambda"])),
         ("A dog.", ["--knowledge", "c.csv"], ("en", "detr", 0.2)),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -81,7 +82,7 @@ def test_the_best_model_on_validation_ships(kgcap, scst_cider, shipped):
     )
     kgcap("stage", "evaluate")
     scores = read_json(Path(f"results/test/{shipped}-scores.json"))
-    assert read_json(Path("results/metrics.json")) == scores | {"model": shipped}
+    assert read_json(Path("results/metrics.json")) == scores | {"model": shipped, "val_CIDEr": ANY}
     folders = (Path("results/model"), Path("data/kgcap/models", shipped))
     assert len({(folder / "weights.safetensors").read_bytes() for folder in folders}) == 1
     assert read_json(folders[0] / "model.json") == read_json(folders[1] / "model.json")

@@ -68,6 +68,9 @@ def test_lambda_and_concepts_change_only_the_inputs_of_evaluate(kgcap, project):
     assert changed() == {"evaluate"}
     shutil.copy(PHOTOS[1], "rex.jpg")
     assert changed() == {"evaluate"}
+    for setting in ({"lambda": 20}, {"knowledge.reasoning": False}):
+        set_params(Path(), setting)
+        assert changed() == {"evaluate"}
 
 
 def test_own_concepts_at_the_command_line_or_kept_in_the_model(kgcap, project, monkeypatch):
@@ -79,12 +82,10 @@ def test_own_concepts_at_the_command_line_or_kept_in_the_model(kgcap, project, m
     kgcap("stage", "evaluate")
     Path("own.csv").rename("moved.csv")
     assert captions(kgcap) == given
-    assert b"test-000" not in (paths.BEST_MODEL / "tags.safetensors").read_bytes()
+    assert b"test-000" not in (paths.BEST_MODEL / "weights.safetensors").read_bytes()
 
     untagged = ("--model", paths.model("xe"), "--concepts", "moved.csv")
     assert "uses no tags" in kgcap("caption", *PHOTOS, *untagged, exit_code=1).stderr
-    shutil.copy(paths.model("xe") / "tags.safetensors", paths.BEST_MODEL)
-    assert "another run than tags" in kgcap("caption", *PHOTOS, exit_code=1).stderr
 
 
 def test_the_ablation_trains_once_and_scores_a_second_data_set(kgcap, project, capfd, monkeypatch):
