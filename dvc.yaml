@@ -150,7 +150,7 @@ stages:
 
   train-scst:
     cmd: kgcap stage train-scst
-    params: [seed, model.architecture, scst, validation, compute]
+    params: [seed, scst, validation, compute]
     deps:
       - data/kgcap/inputs/train-scst
       - data/kgcap/fingerprints/train-scst

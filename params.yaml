@@ -51,14 +51,14 @@ features:
     classes: null  # Their class names, one per line. If they have no classes, the detector finds the objects.
   regions: 36  # How many regions to keep for each photo. vlm keeps all its image tokens.
   batch_size: 8  # How many photos to process at a time.
-  precision: "auto"  # float32, bfloat16, or auto: bfloat16 if the device has it, except with detectron2.
+  precision: "auto"  # float32, bfloat16, or auto: bfloat16 if the CPU supports it, except with detectron2.
 
 knowledge:
   source: "data/demo/knowledge.csv"  # For a detector's objects: ConceptNet's assertions dump, or a conceptnet-lite database.
   objects: 3  # How many of a photo's detected objects suggest words.
   min_score: 0.5  # Detections with a lower score are ignored.
   tagger: null  # A SigLIP model whose tags replace the objects, in decoding only. For English and Chinese.
-  tags: 5  # The most tags for a photo from the built-in concepts. 0 leaves only your own.
+  tags: 3  # The most tags for a photo from the built-in concepts. 0 leaves only your own.
   concepts: null  # A CSV file of your own concepts, which the model will keep.
   weighting: true  # Favour the tags that the training captions seldom name.
   reasoning: true  # Use ConceptNet's edges to choose among tags, and the words that they replace.
@@ -110,7 +110,7 @@ evaluate:
 
 compute:
   processes: 1  # How many processes extract features and train, one per GPU. They share each batch.
-  precision: "auto"  # For training: float32, bfloat16, or auto, which is bfloat16 if the device has it.
+  precision: "auto"  # For training: float32, bfloat16, or auto, which is bfloat16 if the CPU supports it.
   compile: false  # Compile the model's step with torch.compile. Meant for GPUs.
-  cuda_graphs: "auto"  # Replay updates as CUDA graphs. auto: on one GPU, with a built-in architecture.
+  cuda_graphs: false  # Replay updates as CUDA graphs. Needs a GPU, and one process.
   resident_features: false  # Keep the features on the GPU, if they fit in half of its free memory.

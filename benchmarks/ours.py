@@ -149,7 +149,7 @@ def conceptnet(work: Workload) -> Job:
 
 
 def _speedups(work: Workload) -> Speedups:
-    """As in a new project."""
+    """The defaults on a CPU, and graphs on a GPU."""
     return Speedups(work.bfloat16, cuda_graphs=work.device == "cuda")
 
 

@@ -25,8 +25,10 @@ def shapes_may_vary(tensor: Tensor) -> bool:
 
 
 def uses_bfloat16(precision: Literal["auto", "float32", "bfloat16"], device: torch.device) -> bool:
-    """`auto` takes it only on a device that has instructions for it: on others it is far slower."""
-    return can_run_bfloat16(device) if precision == "auto" else precision == "bfloat16"
+    """`auto` takes it only on a CPU that has instructions for it. On a GPU it is unmeasured."""
+    if precision == "auto":
+        return device.type == "cpu" and can_run_bfloat16(device)
+    return precision == "bfloat16"
 
 
 def can_run_bfloat16(device: torch.device) -> bool:

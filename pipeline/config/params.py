@@ -140,7 +140,7 @@ class Features(Section):
     batch_size: PositiveInt = 8
     """How many photos to process at a time."""
     precision: Precision = "auto"
-    """float32, bfloat16, or auto: bfloat16 if the device has it, except with detectron2."""
+    """float32, bfloat16, or auto: bfloat16 if the CPU supports it, except with detectron2."""
 
     @field_validator("backend", mode="before")
     @classmethod
@@ -171,7 +171,7 @@ class Knowledge(Section):
     """Detections with a lower score are ignored."""
     tagger: str | None = None
     """A SigLIP model whose tags replace the objects, in decoding only. For English and Chinese."""
-    tags: NonNegativeInt = 5
+    tags: NonNegativeInt = 3
     """The most tags for a photo from the built-in concepts. 0 leaves only your own."""
     concepts: FilePath | None = None
     """A CSV file of your own concepts, which the model will keep."""
@@ -283,17 +283,17 @@ class Compute(Section):
     processes: PositiveInt = 1
     """How many processes extract features and train, one per GPU. They share each batch."""
     precision: Precision = "auto"
-    """For training: float32, bfloat16, or auto, which is bfloat16 if the device has it."""
+    """For training: float32, bfloat16, or auto, which is bfloat16 if the CPU supports it."""
     compile: bool = False
     """Compile the model's step with torch.compile. Meant for GPUs."""
-    cuda_graphs: bool | Literal["auto"] = False
-    """Replay updates as CUDA graphs. auto: on one GPU, with a built-in architecture."""
+    cuda_graphs: bool = False
+    """Replay updates as CUDA graphs. Needs a GPU, and one process."""
     resident_features: bool = False
     """Keep the features on the GPU, if they fit in half of its free memory."""
 
     @model_validator(mode="after")
     def _refuse_graphs_across_processes(self) -> Self:
-        if self.cuda_graphs is True and self.processes > 1:
+        if self.cuda_graphs and self.processes > 1:
             raise ValueError("cuda_graphs needs 'processes: 1'.")
         return self
 

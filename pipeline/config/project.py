@@ -39,7 +39,6 @@ def starting_params(
         values = suited_settings(found, preset, bool(knowledge))
     else:
         values = deepcopy(PRESETS[preset or "demo"])
-    values["compute"] = {"cuda_graphs": "auto"}
     data = values["data"]
     if found:
         data.update(photo_column=found.columns.photo, split_column=found.columns.split)

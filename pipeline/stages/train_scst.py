@@ -14,7 +14,7 @@ from ..config import paths
 from ..config.params import Params
 from .shared.curves import recording_curves
 from .shared.models import load_model
-from .shared.phases import speedups, train
+from .shared.phases import train
 
 
 def run(params: Params) -> None:
@@ -38,6 +38,6 @@ def _train(params: Params) -> None:
     scst, model = params.scst, load_model(paths.model("xe"), pick_device(), params)
     reward = CiderReward.load(paths.NGRAM_WEIGHTS, model.vocabulary.origin).to(pick_device())
     schedule = Schedule(seed=params.seed, **scst.model_dump(exclude={"samples", "baseline"}))
-    graphs = speedups(params).cuda_graphs
+    graphs = params.compute.cuda_graphs and pick_device().type == "cuda"
     phase = scst_phase(model.with_knowledge(), reward, scst.samples, scst.baseline, graphs)
     train(model, phase, schedule, params)

@@ -10,7 +10,6 @@ import torch
 
 from kgcap.decoding.settings import Decoding
 from kgcap.errors import KgcapError
-from kgcap.models.architectures import BUILT_IN
 from kgcap.models.folder import TrainedModel
 from kgcap.runtime import ranks
 from kgcap.runtime.devices import pick_device, uses_bfloat16
@@ -42,20 +41,18 @@ def train(model: TrainedModel, phase: Phase, schedule: Schedule, params: Params)
         _curves(name) as record,
     ):
         ranks.from_first(partial(forget_older, checkpoint, f"{name}-{DIGEST_PATTERN}-*.pt"))
-        training = Training(model.network, phase, schedule, speedups(params), checkpoint)
+        training = Training(model.network, phase, schedule, _speedups(compute), checkpoint)
         validate = partial(validation_scores, model.with_knowledge(), held_out, decoding)
         best = training.run(examples, validate, record)
     if ranks.rank() == 0:
         replace(model, validation=best, decoding=decoding).save(paths.model(name))
 
 
-def speedups(params: Params) -> Speedups:
-    compute, is_one_gpu = params.compute, ranks.count() == 1 and torch.cuda.is_available()
-    if compute.cuda_graphs is True and not is_one_gpu:
-        raise KgcapError("compute.cuda_graphs needs one process, and a GPU. Set it to auto.")
-    suits = is_one_gpu and params.model.architecture in BUILT_IN
-    graphs = suits if compute.cuda_graphs == "auto" else compute.cuda_graphs
-    return Speedups(uses_bfloat16(compute.precision, pick_device()), compute.compile, graphs)
+def _speedups(compute: Compute) -> Speedups:
+    if compute.cuda_graphs and (ranks.count() > 1 or not torch.cuda.is_available()):
+        raise KgcapError("compute.cuda_graphs needs one process, and a GPU. Set it to false.")
+    bfloat16 = uses_bfloat16(compute.precision, pick_device())
+    return Speedups(bfloat16, compute.compile, compute.cuda_graphs)
 
 
 @contextmanager
