@@ -60,8 +60,8 @@ knowledge:
   tagger: null  # A SigLIP model whose tags replace the objects, in decoding only. For English and Chinese.
   tags: 3  # The most tags for a photo from the built-in concepts. 0 leaves only your own.
   concepts: null  # A CSV file of your own concepts, which the model will keep.
-  weighting: true  # Favour the tags that the training captions seldom name.
-  reasoning: true  # Use ConceptNet's edges to choose among tags, and the words that they replace.
+  weighting: true  # Favour the tags that the training photos seldom show, and their captions seldom name.
+  reasoning: true  # Use ConceptNet's edges to prefer everyday names, and to find the words they replace.
 
 model:
   architecture: "lstm"  # vlm (pretrained), lstm (the first paper's), rnn (the second's), transformer, FILE.py:CLASS

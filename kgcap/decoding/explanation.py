@@ -32,7 +32,7 @@ class ExplainedWord:
     context_weights: list[float] | None
     """beta of equation 2, over the start token and the earlier words, if it attends to words."""
     path: tuple[str, ...] = ()
-    """For a tag: the edges that led to it, and the word whose place it took."""
+    """For a tag: the word whose place it took, and the edges that join the two."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,7 @@ def explain_tagged(
     def with_tag(token: int, word: ExplainedWord) -> ExplainedWord:
         tag, stand_in = by_entry[(token - len(own)) // FORMS], own.text([read[ids.index(token)]])
         source = guide.entries[tag.entry].concept.name, RelatedWord(word.word, OWN_NAME, tag.p)
-        replaced = () if word.word.startswith(stand_in) else (f"in the place of {stand_in}",)
-        return replace(word, source=source, path=(*tag.path, *replaced))
+        return replace(word, source=source, path=guide.path(tag.entry, stand_in))
 
     words = _words(steps, guide.tokenizer)
     return [with_tag(first, word) if first >= len(own) else word for first, word in words]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from kgcap.data.pixels import Source
+from kgcap.knowledge.concepts import Concept
 from kgcap.knowledge.names import FORMS, NameTable, NamingTokenizer, name_table
 from kgcap.knowledge.tag_set import TagSet, TagSettings
 from kgcap.knowledge.tagging import Tag, Tagger, photo_vectors
@@ -32,6 +33,15 @@ class TagGuide:
     def tag(self, photos: Sequence[Source], features: Tensor) -> list[list[Tag]]:
         return list(self._tagger(self._see(photos, features)))
 
+    def path(self, entry: int, stand_in: str) -> tuple[str, ...]:
+        """The word whose place a name took, and any edges that join the two."""
+        own = self.entries[entry]
+        if stand_in in own.forms:
+            return ()
+        relatives = (other.concept for other in self.entries if stand_in in other.forms)
+        edges = (_edges_between(own.concept, relative) for relative in relatives)
+        return f"in the place of {stand_in}", *next(filter(None, edges), ())
+
     def with_priors(self, batch: Batch, tags: Sequence[Sequence[Tag]]) -> Batch:
         """Each name's p_k follows those of the model's own tokens."""
         priors = torch.zeros(len(tags), len(self.entries), FORMS)
@@ -39,6 +49,13 @@ class TagGuide:
             for tag in own:
                 row[tag.entry] = tag.p
         return batch._replace(prior=torch.cat([batch.prior, priors.flatten(1)], 1))
+
+
+def _edges_between(concept: Concept, relative: Concept) -> list[str]:
+    if relative.name in concept.kinds:
+        return [f"{concept.name} IsA {relative.name}"]
+    shared = [kind for kind in concept.kinds if kind in relative.kinds][:1]
+    return [f"{own.name} IsA {kind}" for kind in shared for own in (concept, relative)]
 
 
 class PhotoReader:

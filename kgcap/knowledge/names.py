@@ -19,11 +19,9 @@ from kgcap.text.vocabulary import Language
 
 FORMS = 2
 """Entry n has the names 2n, its singular, and 2n + 1, its plural."""
-_STAND_INS = 8
-_WELL_KNOWN = 20
-_LIKENESS = 10.0
-_KIND, _SIBLING = 2.0, 1.0
-_TOLL = 0.0
+_STAND_INS = 24
+_WELL_KNOWN = 20  # Uses in the training captions.
+_LIKENESS, _KIND, _SIBLING = 5.0, 2.0, 1.0  # What each adds to a stand-in's log share.
 _TAKES_AN = re.compile(r"(?!eu|ew|one\b|u[bfklrstv][aeiou]|uni|ufo)[aeiou]|hour|heir|hon[eo]", re.I)
 
 
@@ -61,7 +59,7 @@ def name_table(tag_set: TagSet, tokenizer: Tokenizer) -> NameTable:
     # Padding fills the places of a model that knows few things.
     kinship = F.pad(_kinship(tag_set, known), (0, _STAND_INS), value=-1e4)
     shares, nearest = kinship.topk(_STAND_INS)
-    shares = shares.log_softmax(1) - _TOLL
+    shares = shares.log_softmax(1)
     stand_ins = F.pad(own[known], (0, 0, 0, _STAND_INS), value=pad)[nearest].transpose(1, 2)
     # What the model knows needs no stand-in, as in the paper.
     stand_ins[is_known] = own[is_known, :, None].expand(-1, -1, _STAND_INS)

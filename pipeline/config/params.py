@@ -176,9 +176,9 @@ class Knowledge(Section):
     concepts: FilePath | None = None
     """A CSV file of your own concepts, which the model will keep."""
     weighting: bool = True
-    """Favour the tags that the training captions seldom name."""
+    """Favour the tags that the training photos seldom show, and their captions seldom name."""
     reasoning: bool = True
-    """Use ConceptNet's edges to choose among tags, and the words that they replace."""
+    """Use ConceptNet's edges to prefer everyday names, and to find the words they replace."""
 
 
 class Model(Section):

@@ -11,7 +11,7 @@ _YOUR_PHOTOS: dict[str, Any] = {
     "model": _LIMITS_FROM_THE_DATA,
 }
 _SIGLIP = "google/siglip2-base-patch16-224"
-_FOR_TAGS = 8.0
+_FOR_TAGS = 6.0
 
 # With the defaults, this is section 4.2 of the paper.
 _PAPER = {
