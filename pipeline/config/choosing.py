@@ -58,7 +58,7 @@ class Collection:
         return cls(columns, *sizes, language, repeating_share(split))
 
     def minutes(self, preset: str) -> int:
-        """For `dvc repro` on two cores, from the runs in docs/results.md."""
+        """For `dvc repro` on two cores with bfloat16, roughly."""
         if preset == "best":
             epoch = 0.12 * self.photos + 0.003 * self.words
             seconds = 0.7 * self.photos + choose_epochs(int(0.8 * self.captions)) * epoch
@@ -76,7 +76,12 @@ def suited_settings(found: Collection, preset: str | None, has_knowledge: bool) 
     if has_knowledge and found.language not in ("en", "zh"):
         raise KgcapError("Knowledge works only in English and Chinese. Leave out --knowledge.")
     log.info("The preset is `%s`: %s.", preset, _MODELS[preset])
-    log.info("On two recent CPU cores, expect about %d minutes.", found.minutes(preset))
+    minutes = found.minutes(preset)
+    log.info(
+        "Expect about %d minutes on two recent CPU cores, or %d on older ones.",
+        minutes,
+        3 * minutes,
+    )
     values = deepcopy(PRESETS[preset])
     _set_language(values, found.language, units_of(found.language)[0])
     if found.repeating > _OFTEN:  # Long descriptions do, and the model should write as they do.
