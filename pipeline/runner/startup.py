@@ -1,6 +1,8 @@
 """Starting quickly."""
 
+import atexit
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,3 +16,10 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@atexit.register
+def _let_triton_go() -> None:
+    """It would print pages about leaks, for the objects that were never collected."""
+    if "triton" in sys.modules:
+        gc.unfreeze()

@@ -74,3 +74,9 @@ def test_what_cannot_run_as_set_is_refused(kgcap, monkeypatch):
     set_params(Path(), {"compute.processes": 1})
     monkeypatch.setenv("TORCHELASTIC_RUN_ID", "1")
     assert "without torchrun" in kgcap("stage", "tokenize", exit_code=1).stderr
+
+
+def test_a_command_that_loaded_triton_ends_quietly():
+    pytest.importorskip("triton")
+    code = "from kgcap.pipeline.runner.startup import importing\nwith importing(): import triton"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr == b""
