@@ -26,6 +26,7 @@ def tagged(kgcap, tmp_path_factory):
     set_params(folder, {f"features.{key}": value for key, value in features.items()})
     set_params(folder, TINY | {"scst.epochs": 0, "knowledge.tagger": siglip, "lambda": 40})
     set_params(folder, {"xe.epochs": 20, "xe.patience": 20, "xe.learning_rate": 0.03})
+    set_params(folder, {"knowledge.weighting": False})  # So that every photo gets tags.
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", "")  # METEOR takes ten seconds to load.
         for stage in STAGES:
