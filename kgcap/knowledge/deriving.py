@@ -1,4 +1,4 @@
-"""Make the built-in concepts and their vectors: `python -m kgcap.knowledge.deriving DUMP`."""
+"""Make the built-in concepts: `python -m kgcap.knowledge.deriving DUMP`."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from torch import Tensor
 
 from kgcap.knowledge.concepts import BUILT_IN, Concept, write_concepts
 from kgcap.knowledge.lexicon import OFFENSIVE_CHINESE
-from kgcap.knowledge.tag_building import meanings_of
+from kgcap.knowledge.tag_building import read_meanings
 from kgcap.knowledge.tag_set import unpacked
 from kgcap.knowledge.tagging import senses
 from kgcap.knowledge.things import things_in
@@ -26,9 +26,9 @@ _CANDIDATES, _LEAST_LIKENESS, _MARGIN, _FOR_COMMON_WORDS = 4, 0.2, 0.1, 0.02
 @click.command()
 @click.argument("dump", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def main(dump: Path) -> None:
-    """Rewrite kgcap/knowledge/assets from ConceptNet's assertions."""
+    """Rewrite the built-in concepts.csv from ConceptNet's assertions."""
     matcher, things = Matcher(_SIGLIP, pick_device(), role="tagger"), things_in(dump)
-    meanings = senses(unpacked(meanings_of(things, matcher, BUILT_IN.parent)))
+    meanings = senses(unpacked(read_meanings(things, matcher)))
     write_concepts(BUILT_IN, _with_fitting_chinese(things, meanings, matcher))
 
 

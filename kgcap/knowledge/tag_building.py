@@ -1,5 +1,6 @@
 """Making a model's tag set from its training data, and adding the user's concepts to one."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from kgcap.storage.digests import digest
 from kgcap.text.vocabulary import Language
 from kgcap.vision.matching import Matcher
 
+log = logging.getLogger(__name__)
 BACKGROUND_PHOTOS = 256
 
 
@@ -34,17 +36,21 @@ def build_tag_set(
     uses = Counter(chain(*captions))
     uses.update(" ".join(pair) for caption in captions for pair in pairwise(caption))
     entries = {row: e for row, c in enumerate(concepts) if (e := _entry(c, uses, language))}
-    meanings = meanings_of(concepts, matcher, cache)[list(entries)]
+    meanings = _cached_meanings(concepts, matcher, cache)[list(entries)]
     return TagSet(settings, list(entries.values()), meanings, packed(background), {})
 
 
-def meanings_of(concepts: Sequence[Concept], matcher: Matcher, cache: Path) -> np.ndarray:
-    """They take a minute or two, so they are kept. Those of the usual SigLIP come with kgcap."""
-    texts = list(map(_text, concepts))
-    name = f"meanings-{digest([matcher.weights['digest'], texts])}.safetensors"
-    file = shipped if (shipped := BUILT_IN.with_name(name)).exists() else cache / name
+def read_meanings(concepts: Sequence[Concept], matcher: Matcher) -> np.ndarray:
+    return packed(matcher.read(list(map(_text, concepts))))
+
+
+def _cached_meanings(concepts: Sequence[Concept], matcher: Matcher, cache: Path) -> np.ndarray:
+    """They take minutes on a CPU."""
+    key = digest([matcher.weights["digest"], list(map(_text, concepts))])
+    file = cache / f"meanings-{key}.safetensors"
     if not file.exists():
-        write_arrays(file, {"meanings": packed(matcher.read(texts))})
+        log.info("Encoding %d concepts, once for this project.", len(concepts))
+        write_arrays(file, {"meanings": read_meanings(concepts, matcher)})
     return read_arrays(file)["meanings"]
 
 

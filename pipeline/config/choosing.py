@@ -64,7 +64,7 @@ class Collection:
             seconds = 0.7 * self.photos + choose_epochs(int(0.8 * self.captions)) * epoch
         else:
             seconds = 0.1 * self.photos + 0.006 * self.words
-        return 2 + math.ceil(seconds / 60)
+        return 3 + math.ceil(seconds / 60)
 
 
 def suited_settings(found: Collection, preset: str | None, has_knowledge: bool) -> dict[str, Any]:

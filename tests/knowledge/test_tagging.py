@@ -7,7 +7,8 @@ import torch
 from PIL import Image
 from torch.nn.functional import normalize
 
-from kgcap.knowledge.concepts import Concept
+from kgcap.knowledge import tag_building
+from kgcap.knowledge.concepts import BUILT_IN, Concept, read_concepts
 from kgcap.knowledge.examples import Recogniser
 from kgcap.knowledge.names import name_table
 from kgcap.knowledge.tag_building import build_tag_set, with_concepts
@@ -107,7 +108,10 @@ def test_examples_are_recognised_whatever_their_setting():
     assert sum(map(bool, recognise(photos(200, setting=slice(1))))) <= 4
 
 
-def test_the_real_siglip_with_the_vectors_that_come_with_kgcap(tmp_path):
+def test_the_real_siglip(tmp_path, monkeypatch):
+    every = read_concepts(BUILT_IN)  # Encoding them all would take minutes.
+    some = every[::100] + [c for c in every if c.name in ("giraffe", "zebra", "horse", "cow")]
+    monkeypatch.setattr(tag_building, "read_concepts", lambda _: some)
     matcher = Matcher(SIGLIP, torch.device("cpu"))
     glyphs = CHECKOUT / "kgcap/demo/assets"
     others = [glyphs / f"{name}.png" for name in ("car", "clock", "kite", "cow")]
@@ -117,7 +121,7 @@ def test_the_real_siglip_with_the_vectors_that_come_with_kgcap(tmp_path):
     for language, name in (("zh", "长颈鹿"), ("en", "giraffe")):
         tag_set = build_tag_set(settings, matcher, [], language, background, tmp_path)
         assert list(tags_of(giraffe, tag_set)) == [name]
-    assert not list(tmp_path.iterdir())  # Nothing had to be computed.
+    assert len(list(tmp_path.iterdir())) == 1  # Both languages share the vectors.
 
     own = [Concept("Gigi", description="a cartoon giraffe"), Concept("Bo", description="a red bus")]
     assert list(tags_of(giraffe, with_concepts(tag_set, own, matcher)))[:1] == ["Gigi"]
