@@ -13,7 +13,7 @@ from kgcap.errors import KgcapError
 from kgcap.features.store import RegionFile
 from kgcap.models.batches import Batch
 from kgcap.models.folder import TrainedModel
-from kgcap.pipeline.config.params import load_params
+from kgcap.pipeline.config.loading import load_params
 
 CPU = torch.device("cpu")
 LSTM_SHAPES = {

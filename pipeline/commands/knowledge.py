@@ -26,7 +26,7 @@ from .options import FILE, json_option
 @json_option
 def knowledge(name: str, source: Path | None, language: str | None, as_json: bool) -> None:
     """List the words that ConceptNet relates to OBJECT, with their weights."""
-    from ..config.params import load_params
+    from ..config.loading import load_params
 
     params = load_params(paths.PARAMS) if paths.PARAMS.is_file() and not source else None
     if (language or (params and params.text.language)) == "zh":

@@ -11,7 +11,8 @@ from kgcap.errors import KgcapError
 
 from ..config import paths
 from ..config.declarations import require_current_stages
-from ..config.params import Params, load_params
+from ..config.loading import load_params
+from ..config.params import Params
 from .locks import alone
 from .ownership import guarding_outputs
 from .sources import stage_module

@@ -9,7 +9,8 @@ from kgcap.storage.file_digests import FileDigests
 
 from ..config import paths
 from ..config.declarations import declarations
-from ..config.params import Params, load_params
+from ..config.loading import load_params
+from ..config.params import Params
 from .input_records import Record, differences, input_record, save_record
 from .sources import code_digests, stage_module
 

@@ -18,7 +18,8 @@ from kgcap.storage.files import replacing, write_json
 
 from ..config import paths
 from ..config.declarations import require_current_stages
-from ..config.params import Knowledge, Params, load_params
+from ..config.loading import load_params
+from ..config.params import Knowledge, Params
 from ..config.presets import PRESETS
 from .experiments import caption_with, prepare_captions, run_experiment
 from .ownership import guarding_outputs

@@ -23,7 +23,7 @@ from ..config.declarations import (
     project_version,
     stages_template,
 )
-from ..config.params import load_params
+from ..config.loading import load_params
 from .merging import merge_changes
 from .ownership import Ownership, dvc_hash, is_recorded_by_dvc
 

@@ -5,7 +5,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from kgcap.errors import KgcapError
-from kgcap.pipeline.config.params import load_params
+from kgcap.pipeline.config.loading import load_params
 from kgcap.pipeline.config.presets import PRESETS
 from kgcap.pipeline.config.project import render_params, starting_params
 from kgcap.pipeline.runner.sources import PIPELINE

@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 
 from kgcap.pipeline.config import paths
 from kgcap.pipeline.config.declarations import TEMPLATES
-from kgcap.pipeline.config.params import load_params
+from kgcap.pipeline.config.loading import load_params
 from kgcap.pipeline.config.presets import PRESETS
 from kgcap.pipeline.stages import STAGES
 from kgcap.storage.files import read_json

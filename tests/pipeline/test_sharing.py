@@ -9,7 +9,7 @@ import time
 import pytest
 
 from kgcap.pipeline.config import paths
-from kgcap.pipeline.config.params import load_params
+from kgcap.pipeline.config.loading import load_params
 from kgcap.pipeline.config.presets import PRESETS
 from kgcap.storage.files import read_json
 from projects import outputs, set_params, without_java
