@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
-from pathlib import Path
 
 import numpy as np
 from torch import Tensor
@@ -16,6 +15,7 @@ from kgcap.knowledge.tag_set import Entry, TagSet, TagSettings, packed
 from kgcap.knowledge.tagging import Tagger, photo_vectors
 from kgcap.storage.arrays import read_arrays, write_arrays
 from kgcap.storage.digests import digest
+from kgcap.storage.user_cache import cached
 from kgcap.text.vocabulary import Language
 from kgcap.vision.matching import Matcher
 
@@ -29,33 +29,30 @@ def build_tag_set(
     captions: Sequence[Sequence[str]],
     language: Language,
     background: Tensor,
-    cache: Path,
 ) -> TagSet:
     """`captions` are the training captions' words, and `background` some of their photos."""
-    concepts = read_concepts(BUILT_IN)
     uses = Counter(chain(*captions))
     uses.update(" ".join(pair) for caption in captions for pair in pairwise(caption))
-    entries = {row: e for row, c in enumerate(concepts) if (e := _entry(c, uses, language))}
-    meanings = _cached_meanings(concepts, matcher, cache)[list(entries)]
-    return TagSet(settings, list(entries.values()), meanings, packed(background), {})
+    entries = [entry for c in read_concepts(BUILT_IN) if (entry := _entry(c, uses, language))]
+    idle = TagSet(settings, entries, packed(background)[:0], packed(background), {})
+    return _with_meanings(idle, matcher) if settings.tags else idle
 
 
-def read_meanings(concepts: Sequence[Concept], matcher: Matcher) -> np.ndarray:
-    return packed(matcher.read(list(map(_text, concepts))))
-
-
-def _cached_meanings(concepts: Sequence[Concept], matcher: Matcher, cache: Path) -> np.ndarray:
-    """They take minutes on a CPU."""
-    key = digest([matcher.weights["digest"], list(map(_text, concepts))])
-    file = cache / f"meanings-{key}.safetensors"
+def _with_meanings(tag_set: TagSet, matcher: Matcher) -> TagSet:
+    """They take minutes on a CPU, so a tag set does without until it has something to tag."""
+    if len(tag_set.meanings):
+        return tag_set
+    texts = [_text(entry.concept) for entry in tag_set.entries]
+    file = cached(f"meanings-{digest([matcher.weights['digest'], texts])}.safetensors")
     if not file.exists():
-        log.info("Encoding %d concepts, once for this project.", len(concepts))
-        write_arrays(file, {"meanings": read_meanings(concepts, matcher)})
-    return read_arrays(file)["meanings"]
+        log.info("Encoding %d concepts. This is done once, and takes minutes on a CPU.", len(texts))
+        write_arrays(file, {"meanings": packed(matcher.read(texts))})
+    return replace(tag_set, meanings=read_arrays(file)["meanings"])
 
 
 def with_concepts(tag_set: TagSet, concepts: Sequence[Concept], matcher: Matcher) -> TagSet:
     """They replace any of the same names."""
+    tag_set = _with_meanings(tag_set, matcher)
     examples = {c.name: photo_vectors(matcher.see(c.examples)) for c in concepts if c.examples}
     added = [_with_kind(c, examples[c.name], tag_set) if c.examples else c for c in concepts]
     # The name of a thing that is shown need mean nothing to SigLIP.

@@ -43,7 +43,7 @@ class TagSet:
     settings: TagSettings
     entries: list[Entry]
     meanings: np.ndarray
-    """Of each entry's text."""
+    """Of each entry's text. An idle tag set may have none."""
     background: np.ndarray
     """Of some training photos."""
     examples: dict[str, np.ndarray]

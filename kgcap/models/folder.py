@@ -24,7 +24,7 @@ from kgcap.storage.files import check_format, read_json, replacing, write_json
 from kgcap.text.vocabulary import Vocabulary
 from kgcap.vision.stored_settings import current_settings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FILES = ("model.json", "weights.safetensors", "vocabulary.json", "knowledge.json")
 TAGS = "tags: "
 """How the names of the tag set's arrays start, in the weights file."""

@@ -112,16 +112,21 @@ def test_the_real_siglip(tmp_path, monkeypatch):
     every = read_concepts(BUILT_IN)  # Encoding them all would take minutes.
     some = every[::100] + [c for c in every if c.name in ("giraffe", "zebra", "horse", "cow")]
     monkeypatch.setattr(tag_building, "read_concepts", lambda _: some)
+    monkeypatch.setattr(tag_building, "cached", tmp_path.joinpath)
     matcher = Matcher(SIGLIP, torch.device("cpu"))
     glyphs = CHECKOUT / "kgcap/demo/assets"
     others = [glyphs / f"{name}.png" for name in ("car", "clock", "kite", "cow")]
     background = photo_vectors(matcher.see(others))
     giraffe = photo_vectors(matcher.see([Image.open(glyphs / "giraffe.png")]))
     settings = TagSettings(SIGLIP, matcher.weights, 1)
+    idle = build_tag_set(replace(settings, tags=0), matcher, [], "en", background)
+    idle = TagSet.from_arrays(idle.as_arrays())
+    assert idle.is_idle and not list(tmp_path.iterdir())
     for language, name in (("zh", "长颈鹿"), ("en", "giraffe")):
-        tag_set = build_tag_set(settings, matcher, [], language, background, tmp_path)
+        tag_set = build_tag_set(settings, matcher, [], language, background)
         assert list(tags_of(giraffe, tag_set)) == [name]
-    assert len(list(tmp_path.iterdir())) == 1  # Both languages share the vectors.
 
     own = [Concept("Gigi", description="a cartoon giraffe"), Concept("Bo", description="a red bus")]
     assert list(tags_of(giraffe, with_concepts(tag_set, own, matcher)))[:1] == ["Gigi"]
+    assert list(tags_of(giraffe, with_concepts(idle, own, matcher))) == ["Gigi"]
+    assert len(list(tmp_path.iterdir())) == 2  # One for each language.

@@ -30,7 +30,7 @@ def tag_set_for(model: TrainedModel, tagger: str, params: Params) -> TagSet:
     with RegionFile(paths.features("train")) as train:
         see = PhotoReader(settings, model.features, device, paths.located)
         background = see(files, train.features(rows))
-    tag_set = build_tag_set(settings, matcher, words, language, background, paths.CACHE)
+    tag_set = build_tag_set(settings, matcher, words, language, background)
     if knowledge.concepts:
         return with_concepts(tag_set, read_concepts(paths.located(knowledge.concepts)), matcher)
     return tag_set
