@@ -46,6 +46,7 @@ features:
     proposals: 300  # How many boxes to classify in each photo.
   encoder: "facebook/dinov2-small"  # The pretrained model that describes each region. null uses the detector's features.
   encoder_size: 224  # Photos are resized to a square of this many pixels for the encoder. vlm has its own.
+  resize: "own"  # The filter: own, the one each model was pretrained with, or bicubic. vlm has its own.
   imported:
     files: []  # Published features to use instead of extracting them: bottom-up or LXMERT TSV, or HDF5.
     classes: null  # Their class names, one per line. If they have no classes, the detector finds the objects.

@@ -42,7 +42,7 @@ class Encoder:
         files = ModelFiles.of(model, ENCODER)
         self._name = name = files.name
         self._is_siglip = files.config["model_type"] in _SIGLIP
-        self._model = load_hub_model(
+        self._model, own_filter = load_hub_model(
             SiglipVisionModel if self._is_siglip else AutoModel, files, device
         )
         self.network = network = self._model.network
@@ -56,7 +56,7 @@ class Encoder:
         patch = network.config.patch_size
         if size % patch:
             raise KgcapError(f"{name} needs an input size that is a multiple of {patch}: {size}.")
-        self.square = Square(size)
+        self.square = Square(size, own_filter)
         self._side = size // patch
         if bfloat16:
             self._model.use_bfloat16()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 import torch
+from PIL.Image import Resampling
 from torch import Tensor
 
 from kgcap.runtime import ranks
@@ -54,6 +55,10 @@ class Extractor:
         }
         for role, recorded in recorded_weights(settings).items():
             check_unchanged(role, settings[role], recorded, weights[role])
+        if settings.get("resize") != "own":
+            for model in (detector, encoder):
+                if model and not isinstance(model, ImageTokens):
+                    model.square = model.square._replace(filter=Resampling.BICUBIC)
         grid = settings["regions"] if settings["backend"] == "grid" else None
         cells = encoder.count if isinstance(encoder, ImageTokens) else grid
         return cls(detector, encoder, cells, weights)
@@ -64,14 +69,13 @@ class Extractor:
 
     @property
     def squares(self) -> list[Square]:
-        of_detector = [Square(self.detector.size)] if self.detector else []
-        return of_detector + ([self.encoder.square] if self.encoder else [])
+        return [model.square for model in (self.detector, self.encoder) if model]
 
     @torch.inference_mode()
     def __call__(self, pixels: Mapping[Square, Tensor]) -> Regions:
         photos = len(pixels[self.squares[0]])
         if self.detector:
-            regions = self.detector(pixels[Square(self.detector.size)])
+            regions = self.detector(pixels[self.detector.square])
         else:
             regions = Regions.blank(photos, self.grid or 1)
         if self.grid:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from PIL.Image import Resampling
 from torch import Tensor
 
 from kgcap.runtime.devices import mixed_precision
@@ -34,9 +35,13 @@ class PixelModel:
             return self.network((scaled - self._mean) / self._std)
 
 
-def load_hub_model(auto_class: Any, files: ModelFiles, device: torch.device) -> PixelModel:
+def load_hub_model(
+    auto_class: Any, files: ModelFiles, device: torch.device
+) -> tuple[PixelModel, Resampling]:
+    """With the filter that its processor resizes by."""
     from transformers import AutoImageProcessor
 
     processor = load_processor(AutoImageProcessor, files.name, files.folder)
     network = load_network(auto_class, files.name, files.folder)
-    return PixelModel(network, processor.image_mean, processor.image_std, device)
+    model = PixelModel(network, processor.image_mean, processor.image_std, device)
+    return model, Resampling(processor.resample)

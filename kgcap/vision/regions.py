@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from kgcap.vision.squares import Square
+
 
 class Regions(NamedTuple):
     """A batch of photos' regions, each photo's in order of falling score."""
@@ -27,7 +29,7 @@ class Regions(NamedTuple):
 
 class Detector(Protocol):
     class_names: list[str]
-    size: int
+    square: Square
 
     def __call__(self, pixels: Tensor) -> Regions:
         """Find a fixed number of regions in uint8 RGB pixels [photos, 3, size, size]."""

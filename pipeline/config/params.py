@@ -125,6 +125,8 @@ class Features(Section):
     """The pretrained model that describes each region. null uses the detector's features."""
     encoder_size: int = Field(default=224, ge=32)
     """Photos are resized to a square of this many pixels for the encoder. vlm has its own."""
+    resize: Literal["own", "bicubic"] = "bicubic"
+    """The filter: own, the one each model was pretrained with, or bicubic. vlm has its own."""
     imported: Imported = Imported()
     regions: PositiveInt = 36
     """How many regions to keep for each photo. vlm keeps all its image tokens."""

@@ -4,10 +4,12 @@ from typing import Any
 
 _CONCEPTNET = {"source": "data/conceptnet-assertions-5.7.0.csv.gz"}
 
+_OWN_FILTER = {"resize": "own"}
 _LIMITS_FROM_THE_DATA = {"max_length": "auto", "max_characters": "auto"}
 _YOUR_PHOTOS: dict[str, Any] = {
     "data": {"captions": "data/captions.csv", "images": "data/images"},
     "text": {"min_count": "auto"},
+    "features": _OWN_FILTER,
     "model": _LIMITS_FROM_THE_DATA,
 }
 _SIGLIP = "google/siglip2-base-patch16-224"
@@ -17,6 +19,7 @@ _FOR_TAGS = 6.0
 _PAPER = {
     "text": {"min_count": 1},
     "features": {
+        **_OWN_FILTER,
         "backend": "detectron2",
         "detector": "COCO-Detection/faster_rcnn_R_101_C4_3x",
         "encoder": None,
@@ -26,6 +29,7 @@ _PAPER = {
 }
 
 _FLICKR8K = {
+    "features": _OWN_FILTER,
     "knowledge": _CONCEPTNET,
     "model": {"width": 384, "dropout": 0.4},
     "xe": {"epochs": 8, "learning_rate": 2e-3, "decay_every": 1, "patience": 3},
@@ -36,6 +40,7 @@ _FLICKR8K = {
 _SECOND_PAPER = {
     "lambda": 0.0,
     "features": {
+        **_OWN_FILTER,
         "backend": "classifier",
         "detector": "timm/vgg16.tv_in1k",
         "detector_size": 224,
@@ -72,7 +77,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "demo": {},
         "data": {"captions": "data/demo/captions.json", "images": "data/demo/images"},
         "text": {"min_count": 1},
-        "features": {"detector_size": 224},
+        "features": {**_OWN_FILTER, "detector_size": 224},
         "knowledge": {"source": "data/demo/knowledge.csv"},
         "model": {"width": 128, "dropout": 0.2},
         "xe": {"epochs": 20, "batch_size": 8, "learning_rate": 2e-3},
@@ -85,6 +90,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "knowledge": {"tagger": _SIGLIP, "tags": 0},
         "text": {"min_count": 1},
         "features": {
+            **_OWN_FILTER,
             "backend": "vlm",
             "detector": None,
             "encoder": "HuggingFaceTB/SmolVLM-256M-Instruct",
@@ -119,6 +125,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "lambda": _FOR_TAGS,
         "knowledge": {"tagger": _SIGLIP},
         "features": {
+            **_OWN_FILTER,
             "backend": "grid",
             "detector": None,
             "encoder": _SIGLIP,

@@ -32,6 +32,8 @@ def _stored_settings(settings: Features) -> dict[str, Any]:
     is_untried = settings.precision == "auto" and settings.backend == "detectron2"
     bfloat16 = uses_bfloat16(settings.precision, pick_device()) and not is_untried
     unstored = {"batch_size"} if settings.imported.files else {"batch_size", "imported"}
+    if settings.resize != "own" or (settings.backend == "vlm" and not settings.detector):
+        unstored.add("resize")  # So that they match those of files from before 0.4.0.
     stored = settings.model_dump(mode="json", exclude=unstored)
     return stored | {"precision": "bfloat16" if bfloat16 else "float32"}
 

@@ -122,3 +122,16 @@ def test_detectron2(tmp_path, kind):
     torch.save({"model": network.state_dict()}, tmp_path / "seeded.pth")
     own = {"weights": str(tmp_path / "seeded.pth"), "classes": None, "proposals": 10}
     assert_regions_unmoved(kind, tmp_path, backend="detectron2", detector=name, detectron2=own)
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [({}, Image.Resampling.BICUBIC), ({"resize": "own"}, Image.Resampling.BILINEAR)],
+)
+def test_a_model_keeps_the_filter_that_it_trained_with(tmp_path, stored, expected):
+    config = transformers.SiglipVisionConfig(**SIZES, intermediate_size=8, image_size=112)
+    transformers.SiglipVisionModel(config).save_pretrained(tmp_path)
+    transformers.SiglipImageProcessor(resample=2).save_pretrained(tmp_path)
+    models = {"backend": "grid", "detector": DETR, "encoder": str(tmp_path)}
+    extractor = Extractor.from_settings(SETTINGS | models | stored, torch.device("cpu"))
+    assert [square.filter for square in extractor.squares] == [expected] * 2

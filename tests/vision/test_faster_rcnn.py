@@ -120,6 +120,43 @@ def test_c4_features_are_the_librarys_for_any_box_and_pooling(tmp_path, changes)
     assert_close(detector._box_features({"res4": grid}, boxes), theirs, rtol=1e-3, atol=1e-4)
 
 
+CAFFE_PORT = """
+MODEL:
+  CAFFE_MAXPOOL: True
+  PIXEL_MEAN: [102.9801, 115.9465, 122.7717]
+  PROPOSAL_GENERATOR: {HID_CHANNELS: 512}
+  ANCHOR_GENERATOR: {SIZES: [[64, 128, 256, 512]]}
+  ROI_HEADS: {NAME: Res5ROIHeads, NUM_CLASSES: 3}
+  ROI_BOX_HEAD: {RES5HALVE: False, POOLER_TYPE: ROIPool, ATTR: True, NUM_ATTRS: 4}
+"""
+
+
+def test_the_visual_genome_port_gives_what_its_own_fork_gives(tmp_path):
+    """The values are from py-bottom-up-attention's own model at 85ec9b7, with these weights."""
+    weights = torch.load(seeded_config(C4, tmp_path, classes=3).MODEL.WEIGHTS)["model"]
+    head = {"conv": (512, 1024, 3, 3), "objectness_logits": (12, 512, 1, 1)}
+    for name, shape in (head | {"anchor_deltas": (48, 512, 1, 1)}).items():
+        weights[f"proposal_generator.rpn_head.{name}.weight"] = torch.empty(shape)
+        weights[f"proposal_generator.rpn_head.{name}.bias"] = torch.zeros(shape[0])
+    random = np.random.RandomState(0)  # Its numbers are the same in every release.
+    for _, value in sorted(weights.items()):
+        if value.ndim > 1:
+            value[:] = torch.tensor(random.normal(size=value.shape)) / value[0].numel() ** 0.5
+    weights["roi_heads.box_predictor.attr_score.bias"] = torch.zeros(5)
+    torch.save({"model": weights}, tmp_path / "port.pth")
+    (tmp_path / "port.yaml").write_text(CAFFE_PORT)
+    (tmp_path / "classes.txt").write_text("yolk\ngoal\nbathroom")
+    files = (str(tmp_path / "port.yaml"), tmp_path / "port.pth", tmp_path / "classes.txt")
+    detector = FasterRcnn(Detectron2Setup.find(*files), SIZE, 3, 10, CPU)
+    pixels = np.kron(random.randint(256, size=(3, 7, 7)), np.ones((32, 32))).astype(np.uint8)
+    with torch.no_grad():
+        ours = detector(torch.tensor(pixels)[None])
+    assert ours.scores[0].tolist() == pytest.approx([0.34969, 0.33785, 0.33427], abs=1e-4)
+    assert (SIZE * ours.boxes[0, 2]).tolist() == pytest.approx([22, 14.6, 224, 175.36], abs=0.05)
+    projected = ours.features[0] @ torch.arange(2048.0).sin()
+    assert projected.tolist() == pytest.approx([-5.1063, -8.4651, -7.2536], abs=0.01)
+
+
 def test_bfloat16_gives_a_box_nearly_the_same_features(zoo, photo_paths):
     (exact,) = extract_regions(photo_paths[:1], Extractor(detector_for(zoo, PROPOSALS), None), 1)
     (rounded,) = extract_regions(

@@ -2,6 +2,7 @@
 
 import timm
 import torch
+from PIL.Image import Resampling
 from timm.data import ImageNetInfo
 from torch import Tensor
 
@@ -10,6 +11,7 @@ from kgcap.runtime.pretrained import loading_model
 from kgcap.vision.model_files import Kind, ModelFiles
 from kgcap.vision.pixel_model import PixelModel
 from kgcap.vision.regions import Regions
+from kgcap.vision.squares import Square
 
 CLASSIFIER = Kind(
     "an image classifier in timm's format",
@@ -35,7 +37,8 @@ class Classifier:
                 f"pixels a side. Name an ImageNet-1k classifier, and give that size, not {size}."
             )
         self.class_names = [imagenet.index_to_description(n) for n in range(network.num_classes)]
-        self.size, self.network = size, network
+        self.square = Square(size, Resampling[trained["interpolation"].upper()])
+        self.network = network
         self._model = PixelModel(network, trained["mean"], trained["std"], device)
         if bfloat16:
             self._model.use_bfloat16()

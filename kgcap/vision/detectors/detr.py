@@ -14,6 +14,7 @@ from kgcap.vision.inference import fold_batch_norm
 from kgcap.vision.model_files import Kind, ModelFiles
 from kgcap.vision.pixel_model import load_hub_model
 from kgcap.vision.regions import Regions, pool_boxes
+from kgcap.vision.squares import Square
 
 DETR = Kind("a DETR", "facebook/detr-resnet-50", lambda config: config.get("model_type") == "detr")
 _BATCH_NORM_EPSILON = 1e-5  # Fixed in DetrFrozenBatchNorm2d.forward.
@@ -31,7 +32,7 @@ class Detr:
         bfloat16: bool = False,
     ) -> None:
         files = ModelFiles.of(model, DETR)
-        self._model = load_hub_model(AutoModelForObjectDetection, files, device)
+        self._model, own_filter = load_hub_model(AutoModelForObjectDetection, files, device)
         self.network = self._model.network
         config = self.network.config
         if regions > config.num_queries:
@@ -39,7 +40,7 @@ class Detr:
                 f"{files.name} finds {config.num_queries} regions at most. Ask for fewer."
             )
         self.class_names = [config.id2label[index] for index in range(config.num_labels)]
-        self.size = size
+        self.square = Square(size, own_filter)
         self._count = regions
         self._backbone = self.network.model.backbone
         _fold_batch_norms(self._backbone)

@@ -3,14 +3,17 @@
 from typing import Any
 
 import torch
+from PIL.Image import Resampling
 from torch import Tensor
 
 from kgcap.errors import KgcapError, some
 from kgcap.runtime.devices import mixed_precision
 from kgcap.vision.detectors.c4_head import C4Head
+from kgcap.vision.detectors.caffe_port import follow_caffe
 from kgcap.vision.detectors.detectron2_setup import Detectron2Setup
 from kgcap.vision.inference import fold_batch_norm, store_in_bfloat16
 from kgcap.vision.regions import Regions
+from kgcap.vision.squares import Square
 
 
 class FasterRcnn:
@@ -33,10 +36,12 @@ class FasterRcnn:
         cfg.MODEL.ROI_HEADS.SCORE_THRESH_TEST = 0.0
         cfg.TEST.DETECTIONS_PER_IMAGE = -1
         self.class_names = setup.class_names
-        self.size = size
+        self.square = Square(size, Resampling.BILINEAR)
         self._count = regions
         self._reads_bgr = cfg.INPUT.FORMAT == "BGR"
-        self.network = build_model(cfg).eval()
+        self.network = build_model(cfg)
+        follow_caffe(self.network, cfg)
+        self.network.to(device).eval()
         _load_weights(self.network, setup.checkpoint, setup.name)
         _fold_batch_norms(self.network)
         self.network.to(memory_format=torch.channels_last)
@@ -66,7 +71,7 @@ class FasterRcnn:
             (detections,), (sources,) = predictor.inference(predictor(features), [proposals])
             best = _first_of_each(sources, self._count)
             kept = detections[best]
-            boxes = kept.pred_boxes.tensor / self.size
+            boxes = kept.pred_boxes.tensor / self.square.size
             found.append((features[sources[best]], boxes, kept.pred_classes, kept.scores))
         return Regions(*(torch.stack(parts) for parts in zip(*found, strict=True)))
 
@@ -84,7 +89,7 @@ class FasterRcnn:
     def _whole_photo(self, no_proposals: Any) -> Any:
         from detectron2.structures import Boxes, Instances
 
-        box = no_proposals.proposal_boxes.tensor.new_tensor([[0, 0, self.size, self.size]])
+        box = no_proposals.proposal_boxes.tensor.new_tensor([[0, 0, 1, 1]]) * self.square.size
         return Instances(no_proposals.image_size, proposal_boxes=Boxes(box))
 
 
