@@ -24,7 +24,7 @@ _PATH = click.Path(exists=True, path_type=Path)
 def main(project: Path, key: str, captions: Path, images: Path) -> None:
     """Score PROJECT's model with and without knowledge, in results/flickr8k.json under KEY."""
     captioner = Captioner.load(project / paths.BEST_MODEL)
-    photos = read_test_set(captions, images, captioner.model)
+    photos = read_test_set(captions, images, captioner.models)
     entry, ciders = {}, []
     with Scorer([photo.captions for photo in photos]) as scorer:
         for name, weight in (("without_knowledge", 0.0), ("with_knowledge", None)):

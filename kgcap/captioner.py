@@ -1,8 +1,7 @@
 """Captioning any photo with a trained model."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -14,17 +13,15 @@ from PIL import Image
 from kgcap.data.listing import files_or_photos_in
 from kgcap.data.pixels import Source
 from kgcap.decoding.beam import photos_at_once
-from kgcap.decoding.candidates import Candidate, CandidateSearch
+from kgcap.decoding.candidates import Candidate, CandidateSearch, Decoded
 from kgcap.decoding.explanation import Explanation
-from kgcap.decoding.settings import MAX_BEAM_SIZE
-from kgcap.errors import KgcapError, some
-from kgcap.knowledge.concepts import read_concepts
-from kgcap.models.folder import TrainedModel
-from kgcap.models.hub import model_folder
-from kgcap.runtime.devices import can_run_bfloat16, pick_device
+from kgcap.decoding.model_inputs import ModelInputs
+from kgcap.decoding.request import Request
+from kgcap.decoding.settings import Variety
+from kgcap.errors import KgcapError
+from kgcap.loading import Member, Place, load_members
 from kgcap.runtime.prefetch import prefetch
 from kgcap.runtime.progress import progress_bar
-from kgcap.vision.extraction import Extractor
 from kgcap.vision.squares import Squares, as_batch, load_squares
 
 
@@ -60,49 +57,40 @@ class UnreadablePhotos(KgcapError):
 
 
 class Captioner:
-    def __init__(self, model: TrainedModel, extractor: Extractor) -> None:
-        self.model, self._extractor = model, extractor
-        self._search = CandidateSearch(model, extractor.class_names)
+    """The first model gives the decoding settings and the tags. Any others decode with it."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        self.models, self._members = [member.model for member in members], members
+        self.model, extractor = members[0]
+        self._search = CandidateSearch(self.model, extractor.class_names)
+        self._others = [ModelInputs(model, own.class_names) for model, own in members[1:]]
         self._lock = Lock()  # Tokenisers and detectors keep state, and one batch fills the cores.
 
     @classmethod
     def load(
         cls,
-        folder: str | PathLike[str],
+        folder: Place | Sequence[Place],
         trust_detector: bool = False,
         trust_code: bool = False,
         rerank: bool = True,
-        concepts: str | PathLike[str] | None = None,
+        concepts: Place | None = None,
     ) -> Self:
-        """Load a model from a folder or the hub, with the pretrained models that it names."""
-        folder = model_folder(folder) if isinstance(folder, str) else Path(folder)
-        device = pick_device()
-        model = TrainedModel.load(folder, device, trust_code)
-        if concepts is not None:
-            model = _with_own_concepts(model, Path(concepts), folder)
-        if not rerank:
-            plain = replace(model.decoding, reranker=None, reranker_files=None)
-            model = replace(model, decoding=plain)
-        settings = dict(model.features)
-        if imported := settings.get("imported"):
-            raise KgcapError(
-                f"{folder} was trained on features from {some(imported['files'], 3)}, which kgcap "
-                "cannot make for new photos. To caption those, train without features.imported."
-            )
-        if not trust_detector and (files := _detectron2_files(settings)):
-            raise KgcapError(
-                f"The detector of {folder} is read from {' and '.join(files)}, and such files can "
-                "run code. If they are yours, give --trust-detector, or trust_detector=True."
-            )
-        if not can_run_bfloat16(device):
-            settings["precision"] = "float32"
-        return cls(model, Extractor.from_settings(settings, device))
+        """Load a model from a folder or the hub, or a list of them as an ensemble."""
+        places = [folder] if isinstance(folder, str | PathLike) else folder
+        return cls(load_members(places, trust_detector, trust_code, rerank, concepts))
 
     def caption(
-        self, photos: Photos, beam_size: int | None = None, knowledge_weight: float | None = None
+        self,
+        photos: Photos,
+        beam_size: int | None = None,
+        knowledge_weight: float | None = None,
+        **variety: Any,
     ) -> list[str]:
-        """A caption for each path, PIL image, bytes or binary file, and each photo in a folder."""
-        results = list(self.results(photos, beam_size, knowledge_weight))
+        """A caption for each path, PIL image, bytes or binary file, and each photo in a folder.
+
+        `variety` is any of temperature, top_p, diversity and seed.
+        """
+        results = list(self.results(photos, beam_size, knowledge_weight, **variety))
         if any(result.error for result in results):
             raise UnreadablePhotos(results)
         return [result.candidates[0].caption for result in results]
@@ -114,22 +102,15 @@ class Captioner:
         knowledge_weight: float | None = None,
         n_best: int = 1,
         explain: bool = False,
+        **variety: Any,
     ) -> Iterator[Result]:
         """Yield all that is known of each photo, in order, a batch at a time."""
-        model, device = self.model, self.model.network.device
-        beam_size = max(model.decoding.beam_size, n_best) if beam_size is None else beam_size
-        weight = model.knowledge_weight if knowledge_weight is None else knowledge_weight
-        if not 1 <= n_best <= MAX_BEAM_SIZE:
-            raise KgcapError(f"Cannot give the {n_best} best. Ask for 1 to {MAX_BEAM_SIZE}.")
-        decoding = replace(model.decoding, beam_size=beam_size)
-        size = min(_PHOTOS_AT_ONCE[device.type], photos_at_once(model.network, decoding, device))
-        if n_best > beam_size:
-            raise KgcapError(
-                f"A beam of {beam_size} cannot give the {n_best} best. "
-                "Widen the beam, or ask for fewer captions."
-            )
-        if not 0 <= weight < math.inf:
-            raise KgcapError(f"lambda is {weight}. Give 0, or a number above it.")
+        request = Request(beam_size, knowledge_weight, n_best, explain, Variety(**variety))
+        if explain and self._others:
+            raise KgcapError("An ensemble cannot explain its captions. Give one model.")
+        network, decoding = self.model.network, request.decoding(self.model.decoding)
+        most = photos_at_once(network, decoding, network.device) // len(self.models)
+        size = max(1, min(_PHOTOS_AT_ONCE[network.device.type], most))
 
         sources = list(_expanded(photos))
         loaded = zip(sources, prefetch(self._load, sources, ahead=size), strict=True)
@@ -139,9 +120,7 @@ class Captioner:
                 if readable := [pair for pair in batch if isinstance(pair[1], dict)]:
                     good, pixels = zip(*readable, strict=True)
                     with self._lock:
-                        regions = self._extractor(as_batch(pixels))
-                        found = self._search(good, regions, decoding, n_best, weight, explain)
-                        decoded = list(found)
+                        decoded = list(self._decode(good, pixels, request))
                 for source, squares in batch:
                     if isinstance(squares, dict):
                         own = decoded.pop(0)
@@ -152,23 +131,25 @@ class Captioner:
 
     def _load(self, source: Source) -> Squares | KgcapError:
         try:
-            return load_squares(source, self._extractor.squares)
+            return load_squares(source, [s for _, own in self._members for s in own.squares])
         except KgcapError as error:
             return error
 
-
-def _with_own_concepts(model: TrainedModel, table: Path, folder: Path) -> TrainedModel:
-    from kgcap.knowledge.tag_building import with_concepts
-    from kgcap.vision.matching import Matcher
-
-    if not (model.tag_set and model.knowledge_weight):
-        raise KgcapError(
-            f"{folder} uses no tags, so it cannot take concepts. If it is in English or Chinese, "
-            "set knowledge.tagger and lambda as the `fast` preset does, and run `dvc repro`."
+    def _decode(
+        self, photos: Sequence[Source], pixels: Sequence[Squares], request: Request
+    ) -> Iterator[Decoded]:
+        batch, extractors = as_batch(pixels), {id(own): own for _, own in self._members}
+        extracted = {key: extract(batch) for key, extract in extractors.items()}
+        regions, *theirs = (extracted[id(own)] for _, own in self._members)
+        partners = [
+            (request.weighted(model).with_knowledge(), inputs.batch(own).to(model.network.device))
+            for model, inputs, own in zip(self.models[1:], self._others, theirs, strict=True)
+        ]
+        decoding = request.decoding(self.model.decoding)
+        weight, find = request.weighted(self.model).knowledge_weight, request.finder(pixels)
+        return self._search(
+            photos, regions, decoding, request.n_best, weight, request.explain, find, partners
         )
-    concepts, settings = read_concepts(table), model.tag_set.settings
-    matcher = Matcher(settings.tagger, model.network.device, settings.files, role="tagger")
-    return replace(model, tag_set=with_concepts(model.tag_set, concepts, matcher))
 
 
 def _expanded(photos: Photos) -> Iterator[Source]:
@@ -180,12 +161,3 @@ def _expanded(photos: Photos) -> Iterator[Source]:
             yield photo.read() if isinstance(photo, _Readable) else bytes(photo)
         else:
             yield from files_or_photos_in(Path(photo))
-
-
-def _detectron2_files(settings: Mapping[str, Any]) -> list[str]:
-    """Its checkpoints are pickles, and its configs may name one, or hold Python."""
-    if settings["backend"] in ("detr", "grid", "classifier", "vlm"):
-        return []
-    config = settings["detector"]
-    is_in_zoo = not Path(config).exists() and ".." not in config and not Path(config).is_absolute()
-    return list(filter(None, [None if is_in_zoo else config, settings["detectron2"]["weights"]]))

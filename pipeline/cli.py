@@ -9,6 +9,7 @@ import click
 from kgcap.errors import KgcapError
 
 from .commands.caption import caption
+from .commands.compare import compare
 from .commands.evaluate import evaluate
 from .commands.export import export
 from .commands.init import init
@@ -40,7 +41,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[init, upgrade, stage, caption, evaluate, export, score, knowledge, study],
+    commands=[init, upgrade, stage, caption, evaluate, export, score, compare, knowledge, study],
 )
 @click.version_option(package_name="kgcap")
 def main() -> None:

@@ -58,8 +58,7 @@ def n_best(model: Searchable, batch: Batch, decoding: Decoding, n: int) -> tuple
         width = scores.shape[1]
         logits, state = model.step(memory, photos.repeat_interleave(width), state, tokens.flatten())
         totals = scores[..., None] + logits.log_softmax(1).unflatten(0, (-1, width))
-        if decoding.repeat_penalty and position > 1:
-            totals = _discourage_repeats(totals, beams[..., :position], decoding.repeat_penalty)
+        totals = discourage_repeats(totals, beams[..., :position], decoding.repeat_penalty)
         totals = totals.flatten(1)
         if position == 0:  # To an unsure model, the empty caption is likelier than any other.
             totals[:, end] = -torch.inf
@@ -95,8 +94,10 @@ def n_best(model: Searchable, batch: Batch, decoding: Decoding, n: int) -> tuple
     return best[:, :n], best_scores[:, :n]
 
 
-def _discourage_repeats(totals: Tensor, said: Tensor, penalty: float) -> Tensor:
+def discourage_repeats(totals: Tensor, said: Tensor, penalty: float) -> Tensor:
     """Lower each token that has followed the last one before. `said` is [photos, beams, length]."""
+    if not penalty or said.shape[2] < 2:
+        return totals
     would_repeat = said[..., :-1] == said[..., -1:]
     lowered = totals.gather(2, said[..., 1:]) - penalty * would_repeat
     return totals.scatter_reduce(2, said[..., 1:], lowered, "amin")
@@ -110,6 +111,9 @@ class Hypothesis(NamedTuple):
 
     def log_probability(self, decoding: Decoding) -> float:
         return self.score + decoding.repeat_penalty * repeated_pairs(self.ids)
+
+    def merit(self, decoding: Decoding) -> float:
+        return self.score / len(self.ids) ** decoding.length_penalty
 
 
 def hypotheses(

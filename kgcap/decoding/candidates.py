@@ -1,9 +1,9 @@
 """From photos' regions to their best captions as text, with explanations."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import torch
@@ -11,17 +11,20 @@ import torch
 from kgcap.data.pixels import Source
 from kgcap.decoding.beam import hypotheses
 from kgcap.decoding.explanation import Explanation, explain_tagged, explain_words
-from kgcap.decoding.reranking import Reranker
+from kgcap.decoding.model_inputs import ModelInputs
+from kgcap.decoding.reranking import Found, Reranker
 from kgcap.decoding.settings import Decoding
 from kgcap.decoding.tag_guide import TagGuide
-from kgcap.errors import KgcapError, some
 from kgcap.knowledge.tagging import Tag
-from kgcap.models.batches import Batch, BatchBuilder
+from kgcap.models.batches import Batch
+from kgcap.models.ensemble import Partner, with_partners
 from kgcap.models.folder import TrainedModel
 from kgcap.models.interface import Searchable
 from kgcap.models.with_knowledge import WithKnowledge
 from kgcap.runtime.model_names import Locate, as_given
 from kgcap.vision.regions import Regions
+
+Find = Callable[[Searchable, Batch, Decoding], Found]
 
 
 class Candidate(NamedTuple):
@@ -46,13 +49,7 @@ class CandidateSearch:
     def __init__(
         self, model: TrainedModel, class_names: Sequence[str], locate: Locate = as_given
     ) -> None:
-        if other := sorted(set(class_names) ^ model.knowledge.words.keys()):
-            raise KgcapError(
-                f"{model.features['detector']} is not the detector that the model was trained "
-                f"with: only one of them has {some(other, 5)}. Put that one back."
-            )
-        self._model, self._class_names, self._locate = model, class_names, locate
-        self._build = BatchBuilder(model.knowledge, model.network.tokenizer)
+        self._model, self._inputs, self._locate = model, ModelInputs(model, class_names), locate
         self._reranker = Reranker(model.decoding, model.network.device, locate)
 
     @cached_property
@@ -71,17 +68,21 @@ class CandidateSearch:
         n: int,
         knowledge_weight: float,
         explain: bool,
+        find: Find | None = None,
+        partners: Sequence[Partner] = (),
     ) -> Iterator[Decoded]:
+        """`find` takes the place of beam search. With `partners`, the models decode as one."""
         model = replace(self._model, knowledge_weight=knowledge_weight)
-        objects = self._objects(regions)
-        batch, tags = self._build(regions.features, objects), list[list[Tag]]()
-        searched: Searchable = model.with_knowledge()
+        batch, tags = self._inputs.batch(regions), list[list[Tag]]()
+        searched = with_partners(model.with_knowledge(), partners)
         if guide := self._guide if knowledge_weight else None:
             tags = guide.tag(photos, regions.features)
             batch = guide.with_priors(batch, tags)
-            searched = WithKnowledge(guide.network, knowledge_weight)
+            named = guide.with_names(with_partners(model.network, partners))
+            searched = WithKnowledge(named, knowledge_weight)
         batch, tokenizer = batch.to(model.network.device), searched.tokenizer
-        found = hypotheses(searched, batch, decoding, max(n, decoding.candidates))
+        find = find or partial(hypotheses, n=max(n, decoding.candidates))
+        found, objects = find(searched, batch, decoding), self._inputs.objects(regions)
         for photo, own in enumerate(self._reranker(photos, found, tokenizer)):
             candidates = [
                 Candidate(tokenizer.text(h.ids), h.log_probability(decoding)) for h in own[:n]
@@ -96,17 +97,9 @@ class CandidateSearch:
                     else explain_words(model, alone, objects[photo], ids)
                 )
                 boxes = regions.boxes[photo].tolist()
+                weight = knowledge_weight if model.uses_knowledge else 0.0
                 explanation = Explanation(
-                    candidates[0].caption, words, names or objects[photo], boxes, knowledge_weight
+                    candidates[0].caption, words, names or objects[photo], boxes, weight
                 )
             confidence = round(math.exp(candidates[0].log_probability / len(ids)), 3)
             yield Decoded(candidates, explanation, confidence, ids[-1] != tokenizer.end, names)
-
-    def _objects(self, regions: Regions) -> list[list[str]]:
-        """Tags take their place."""
-        if self._model.tag_set:
-            return [[] for _ in regions.classes]
-        return [
-            self._model.knowledge.top_objects([self._class_names[c] for c in classes], scores)
-            for classes, scores in zip(regions.classes, regions.scores.tolist(), strict=True)
-        ]

@@ -17,6 +17,7 @@ from kgcap.models.batches import Batch
 from kgcap.models.folder import TrainedModel
 from kgcap.models.tokenizer import Tokenizer
 from kgcap.models.with_knowledge import WithKnowledge
+from kgcap.models.with_names import WithNames
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ def explain_tagged(
     model: TrainedModel, guide: TagGuide, batch: Batch, tags: list[Tag], ids: list[int]
 ) -> list[ExplainedWord]:
     own, by_entry = model.network.tokenizer, {tag.entry: tag for tag in tags}
-    probabilities, read = _follow_guide(guide, model.knowledge_weight, batch, ids)
+    probabilities, read = _follow(
+        guide.with_names(model.network), model.knowledge_weight, batch, ids
+    )
     plain, steps = _replay(replace(model, knowledge_weight=0), batch, read), []
     for token, probability, step in zip(ids, probabilities, plain, strict=False):
         # What the model read is the word itself, unless it had no token for the name.
@@ -111,17 +114,17 @@ def _words(steps: Iterable[_Step], tokenizer: Tokenizer) -> Iterator[tuple[int, 
         yield first.token, word
 
 
-def _follow_guide(
-    guide: TagGuide, weight: float, batch: Batch, ids: list[int]
+def _follow(
+    named: WithNames, weight: float, batch: Batch, ids: list[int]
 ) -> tuple[list[float], list[int]]:
     """Each token's probability, and the token that the model itself read for it."""
-    guided, photo = WithKnowledge(guide.network, weight), batch.prior.new_zeros(1).long()
-    memory, tokens = guided.encode(batch), photo.new_tensor([guide.tokenizer.start, *ids])[:, None]
+    guided, photo = WithKnowledge(named, weight), batch.prior.new_zeros(1).long()
+    memory, tokens = guided.encode(batch), photo.new_tensor([named.tokenizer.start, *ids])[:, None]
     state, probabilities, read = guided.start(memory, photo), [], []
     for last, chosen in pairwise(tokens):
         logits, state = guided.step(memory, photo, state, last)
         probabilities.append(logits.softmax(1)[0, chosen].item())
-        read.append(int(guide.network.as_read(memory[0], photo, state, chosen)))
+        read.append(int(named.as_read(memory[0], photo, state, chosen)))
     return probabilities, read
 
 

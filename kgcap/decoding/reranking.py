@@ -30,13 +30,14 @@ class Reranker:
 
     def __call__(self, photos: Sequence[Source], found: Found, tokenizer: Tokenizer) -> Found:
         """The best first, and the finished before the unfinished. With no reranker, as they are."""
-        if not self._matcher:
+        if not self._matcher or all(len(own) == 1 for own in found):
             return found
-        penalty, weight = self.decoding.length_penalty, self.decoding.reranker_weight
+        decoding = self.decoding
 
         def merit(candidate: tuple[Hypothesis, float]) -> tuple[bool, float]:
-            (ids, score), cosine = candidate
-            return ids[-1] == tokenizer.end, score / len(ids) ** penalty + weight * cosine
+            own, cosine = candidate
+            is_finished = own.ids[-1] == tokenizer.end
+            return is_finished, own.merit(decoding) + decoding.reranker_weight * cosine
 
         texts = [[tokenizer.text(hypothesis.ids) for hypothesis in own] for own in found]
         matched = zip(found, self._matcher.cosines(photos, texts), strict=True)

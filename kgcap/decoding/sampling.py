@@ -1,4 +1,6 @@
-"""Greedy and sampled captions, as SCST needs them."""
+"""Writing captions a token at a time, with no going back: greedily, or by drawing."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -6,10 +8,25 @@ from torch import Tensor
 from kgcap.models.interface import Memory, Searchable
 from kgcap.runtime.devices import shapes_may_vary
 
+Choose = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""From some rows' logits, their numbers, and every row's tokens so far, to their next tokens."""
+
+
+def roll_out(model: Searchable, memory: Memory, photos: Tensor, greedy: Tensor) -> Tensor:
+    """For SCST: the likeliest tokens in the rows that are `greedy`, and drawn ones in the rest."""
+
+    def choose(logits: Tensor, rows: Tensor, said: Tensor) -> Tensor:
+        if said.shape[1] == 0:  # As in beam search.
+            logits[:, model.tokenizer.end].masked_fill_(greedy, -torch.inf)
+        drawn = draw(probabilities := logits.softmax(1), torch.rand_like(probabilities[:, 0]))
+        return torch.where(greedy[rows], logits.argmax(1), drawn)
+
+    return write_rows(model, memory, photos, choose)
+
 
 @torch.no_grad()
-def roll_out(model: Searchable, memory: Memory, photos: Tensor, greedy: Tensor) -> Tensor:
-    """One caption a row, [rows, max_length]: the likeliest tokens where `greedy`, else drawn ones.
+def write_rows(model: Searchable, memory: Memory, photos: Tensor, choose: Choose) -> Tensor:
+    """One caption a row, [rows, max_length].
 
     A caption that reaches the length limit has no end token, since none was chosen.
     """
@@ -20,9 +37,7 @@ def roll_out(model: Searchable, memory: Memory, photos: Tensor, greedy: Tensor) 
     state = model.start(memory, photos)
     for position in range(model.max_length):
         logits, state = model.step(memory, photos[rows], state, tokens)
-        if position == 0:  # As in beam search.
-            logits[:, end].masked_fill_(greedy, -torch.inf)
-        chosen = torch.where(greedy[rows], logits.argmax(1), _draw(logits))
+        chosen = choose(logits, rows, captions[:, :position])
         tokens = chosen.masked_fill((tokens == end) | (tokens == pad), pad) if position else chosen
         captions[rows, position] = tokens
         if shapes_may_vary(photos):
@@ -33,10 +48,9 @@ def roll_out(model: Searchable, memory: Memory, photos: Tensor, greedy: Tensor) 
     return captions
 
 
-def _draw(logits: Tensor) -> Tensor:
-    """One random number a row, where torch.multinomial takes one for every word."""
-    cumulative = logits.softmax(1).cumsum(1)
-    total = cumulative[:, -1:]
+def draw(weights: Tensor, uniform: Tensor) -> Tensor:
+    """By one number in [0, 1) a row, where torch.multinomial takes one for every word."""
+    cumulative = weights.cumsum(1)
     # In (0, total], so that the search never stops on a word of probability 0.
-    point = (1 - torch.rand_like(total)) * total
-    return torch.searchsorted(cumulative, point)[:, 0].clamp(max=logits.shape[1] - 1)
+    point = (1 - uniform[:, None]) * cumulative[:, -1:]
+    return torch.searchsorted(cumulative, point)[:, 0].clamp(max=weights.shape[1] - 1)

@@ -1,5 +1,6 @@
 """How captions are searched for. Checking parameters needs this, so it does not import torch."""
 
+import math
 from dataclasses import dataclass
 
 from kgcap.errors import KgcapError
@@ -32,6 +33,31 @@ class Decoding:
     @property
     def signature(self) -> str:
         return f"beam:{self.beam_size}" + f"|reranker:{self.reranker}" * bool(self.reranker)
+
+
+@dataclass(frozen=True)
+class Variety:
+    """Ways to get other captions than the likeliest. By default, none is used."""
+
+    temperature: float | None = None
+    top_p: float | None = None
+    diversity: float = 0.0
+    """Taken off a token's log probability for each earlier beam that has it in that place."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.temperature is not None and not 0 < self.temperature < math.inf:
+            raise KgcapError(f"The temperature is {self.temperature}. Give a number above 0.")
+        if self.top_p is not None and not 0 < self.top_p <= 1:
+            raise KgcapError(f"top-p is {self.top_p}. Give a number above 0, and at most 1.")
+        if not 0 <= self.diversity < math.inf:
+            raise KgcapError(f"The diversity is {self.diversity}. Give 0, or a number above it.")
+        if self.samples and self.diversity:
+            raise KgcapError("Give a temperature or top-p to sample, or a diversity, but not both.")
+
+    @property
+    def samples(self) -> bool:
+        return self.temperature is not None or self.top_p is not None
 
 
 def check_beam_size(beam_size: int) -> None:

@@ -12,6 +12,7 @@ from kgcap.knowledge.tag_set import TagSet, TagSettings
 from kgcap.knowledge.tagging import Tag, Tagger, photo_vectors
 from kgcap.models.batches import Batch
 from kgcap.models.folder import TrainedModel
+from kgcap.models.interface import Searchable
 from kgcap.models.with_names import WithNames
 from kgcap.runtime.model_names import Locate, as_given, without_revision
 from kgcap.vision.stored_settings import Settings
@@ -26,9 +27,11 @@ class TagGuide:
         names = [form for entry in self.entries for form in entry.forms]
         self.tokenizer = NamingTokenizer(network.tokenizer, names, model.vocabulary.language)
         self.table = name_table(tag_set, network.tokenizer)
-        on_device = NameTable(*(part.to(network.device) for part in self.table))
-        self.network = WithNames(network, on_device, self.tokenizer)
+        self._on_device = NameTable(*(part.to(network.device) for part in self.table))
+
+    def with_names(self, model: Searchable) -> WithNames:
         """The model, able to say the names. Equation 15 goes around this."""
+        return WithNames(model, self._on_device, self.tokenizer)
 
     def tag(self, photos: Sequence[Source], features: Tensor) -> list[list[Tag]]:
         return list(self._tagger(self._see(photos, features)))

@@ -38,16 +38,20 @@ def build_tag_set(
     return _with_meanings(idle, matcher) if settings.tags else idle
 
 
-def _with_meanings(tag_set: TagSet, matcher: Matcher) -> TagSet:
-    """They take minutes on a CPU, so a tag set does without until it has something to tag."""
-    if len(tag_set.meanings):
-        return tag_set
-    texts = [_text(entry.concept) for entry in tag_set.entries]
+def read_meanings(concepts: Sequence[Concept], matcher: Matcher) -> np.ndarray:
+    texts = list(map(_text, concepts))
     file = cached(f"meanings-{digest([matcher.weights['digest'], texts])}.safetensors")
     if not file.exists():
         log.info("Encoding %d concepts. This is done once, and takes minutes on a CPU.", len(texts))
         write_arrays(file, {"meanings": packed(matcher.read(texts))})
-    return replace(tag_set, meanings=read_arrays(file)["meanings"])
+    return read_arrays(file)["meanings"]
+
+
+def _with_meanings(tag_set: TagSet, matcher: Matcher) -> TagSet:
+    """A tag set does without them until it has something to tag."""
+    if len(tag_set.meanings):
+        return tag_set
+    return replace(tag_set, meanings=read_meanings([e.concept for e in tag_set.entries], matcher))
 
 
 def with_concepts(tag_set: TagSet, concepts: Sequence[Concept], matcher: Matcher) -> TagSet:

@@ -44,7 +44,7 @@ class Scorer:
             raise KgcapError(f"{what} is not scored by the unit {unit}. Give {units[0]}.")
         if language != "en" and tokenizer == "ptb":
             raise KgcapError("The tokenizer ptb is for English. Leave it out.")
-        self._tokenizer, self._language, self._unit = tokenizer, language, unit
+        self._tokenizer, self.language, self._unit = tokenizer, language, unit
         self._note = _NOT_ENGLISH if language != "en" else None if has_java() else _NO_JAVA
         self._meteor = None if self._note else Meteor()
         if self._note == _NO_JAVA:
@@ -76,7 +76,7 @@ class Scorer:
 
     def tokenize(self, captions: Sequence[str]) -> list[str]:
         if self._tokenizer == "spacy":
-            tokenised = tokenize(captions, self._language, self._unit)
+            tokenised = tokenize(captions, self.language, self._unit)
         elif self._tokenizer == "ptb":
             tokenised = ptb_tokenize(captions)
         else:
@@ -86,11 +86,11 @@ class Scorer:
     def _signature(self) -> str:
         counts = sorted({len(texts) for texts in self.references})
         tokenizer: str = self._tokenizer
-        if tokenizer == "spacy" and self._language != "en":
-            by_words = "jieba" if self._language == "zh" else "unicode"
+        if tokenizer == "spacy" and self.language != "en":
+            by_words = "jieba" if self.language == "zh" else "unicode"
             tokenizer = by_words if self._unit == "word" else "char"
         settings = {
-            "lang": self._language,
+            "lang": self.language,
             "unit": self._unit,
             "tok": tokenizer,
             "photos": len(self.references),
@@ -110,6 +110,6 @@ class Scorer:
 
 def format_scores(scores: Scores) -> str:
     return "\n".join(
-        f"{name:<10} {value if isinstance(value, str) else format(value, '.4f')}"
+        f"{name:<10} {format(value, 'z.4f') if isinstance(value, float) else value}"
         for name, value in scores.items()
     )

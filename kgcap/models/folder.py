@@ -49,6 +49,11 @@ class TrainedModel:
     tag_set: TagSet | None = None
     """With one, knowledge comes from tags, and only in decoding."""
 
+    @property
+    def uses_knowledge(self) -> bool:
+        has_words = not self.tag_set.is_idle if self.tag_set else any(self.knowledge.words.values())
+        return bool(self.knowledge_weight) and has_words
+
     def with_knowledge(self) -> Trainable:
         return with_knowledge(self.network, self.knowledge_weight)
 

@@ -19,7 +19,7 @@ def write_page(path: Path, template: str, language: Language, **values: Any) -> 
         lstrip_blocks=True,
     )
     templates.globals.update(thumbnail=thumbnail, veil=veil, language=language)
-    templates.filters.update(percent="{:.0%}".format, score="{:.3f}".format)
+    templates.filters.update(percent="{:.0%}".format, score="{:z.3f}".format)
     page = templates.get_template(f"{template}.html").render(values)
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", errors="replace")  # A file name may be any bytes.

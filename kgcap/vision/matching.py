@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from kgcap.data.pixels import Source
 from kgcap.runtime.devices import can_run_bfloat16
-from kgcap.runtime.model_names import Locate, as_given
+from kgcap.runtime.model_names import Locate, as_given, without_revision
 from kgcap.runtime.pretrained import load_network, load_processor
 from kgcap.vision.model_files import TOKENIZER_FILES, Kind, ModelFiles
 from kgcap.vision.pixel_model import PixelModel
@@ -44,6 +44,11 @@ class Matcher:
         self.weights, self._device = Weights(revision=files.revision, digest=files.digest()), device
         if recorded:
             check_unchanged(role, name, recorded, self.weights)
+
+    @property
+    def signature(self) -> str:
+        version = self.weights["revision"] or self.weights["digest"]
+        return f"{without_revision(self._files.name)}@{version[:7]}"
 
     @cached_property
     def _towers(self) -> "_Towers":

@@ -25,7 +25,7 @@ _ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
     "--output",
     type=Path,
     metavar="FILE",
-    help="Write a new .csv, .jsonl, .json (COCO results) or .html file instead of printing.",
+    help="Write a new .csv, .jsonl, .html, .json (COCO results) or .zip (COCO server) file.",
 )
 @click.option("--sidecars", is_flag=True, help="Write a .txt file beside each photo that has none.")
 @click.option(
@@ -36,6 +36,16 @@ _ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 @model_options
+@click.option("--temperature", type=float, help="Sample instead of searching. Higher is freer.")
+@click.option(
+    "--top-p", type=float, help="Sample from the likeliest words that add up to this probability."
+)
+@click.option(
+    "--seed", type=int, default=0, show_default=True, help="The random seed for sampling."
+)
+@click.option(
+    "--diversity", type=float, default=0.0, help="Make the beams differ, for --n-best. Try 2."
+)
 def caption(
     photos: list[Path],
     output: Path | None,
@@ -43,7 +53,7 @@ def caption(
     n_best: int,
     explain: Path | None,
     as_json: bool,
-    model: str,
+    models: tuple[str, ...],
     concepts: Path | None,
     no_rerank: bool,
     trust_detector: bool,
@@ -65,7 +75,7 @@ def caption(
         check_output(output)
     reuse_freed_memory()
     with importing():
-        captioner = Captioner.load(model, trust_detector, trust_code, not no_rerank, concepts)
+        captioner = Captioner.load(models, trust_detector, trust_code, not no_rerank, concepts)
     if output or sidecars:
         results = list(_reported(caption_to_files(captioner, photos, output, sidecars, **decoding)))
     else:

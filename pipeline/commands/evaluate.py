@@ -7,7 +7,15 @@ import click
 
 from ..config import paths
 from ..runner.startup import importing
-from .options import FILE_OR_FOLDER, FOLDER, column_options, json_option, model_options
+from .options import (
+    FILE_OR_FOLDER,
+    FOLDER,
+    column_options,
+    json_option,
+    load_matcher,
+    matcher_option,
+    model_options,
+)
 
 
 @click.command()
@@ -22,13 +30,15 @@ from .options import FILE_OR_FOLDER, FOLDER, column_options, json_option, model_
     "--split", type=click.Choice(paths.SPLITS), help="Only this split, if the captions give splits."
 )
 @model_options
+@matcher_option
 @column_options
 @json_option
 def evaluate(
     captions: Path,
     images: Path,
     split: str | None,
-    model: str,
+    models: tuple[str, ...],
+    matcher: str,
     beam_size: int | None,
     knowledge_weight: float | None,
     concepts: Path | None,
@@ -49,8 +59,10 @@ def evaluate(
         from kgcap.runtime.heap import reuse_freed_memory
 
         reuse_freed_memory()
-        captioner = Captioner.load(model, trust_detector, trust_code, not no_rerank, concepts)
+        captioner = Captioner.load(models, trust_detector, trust_code, not no_rerank, concepts)
     columns = NamedColumns(photo_column, caption_columns, split_column)
-    photos = read_test_set(captions, images, captioner.model, columns, split)
-    scores = score_model(captioner, photos, images, beam_size, knowledge_weight)
+    photos = read_test_set(captions, images, captioner.models, columns, split)
+    scores = score_model(
+        captioner, photos, images, beam_size, knowledge_weight, load_matcher(matcher)
+    )
     click.echo(json.dumps(scores, indent=2) if as_json else format_scores(scores))

@@ -2,17 +2,35 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..config import paths
+from ..config.presets import SIGLIP
+
+if TYPE_CHECKING:
+    from kgcap.vision.matching import Matcher
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+matcher_option = click.option(
+    "--matcher",
+    default=SIGLIP,
+    show_default=True,
+    metavar="MODEL",
+    help="The SigLIP model that scores how well captions match their photos. none skips that.",
+)
+
+
+def load_matcher(name: str) -> "Matcher | None":
+    from kgcap.runtime.devices import pick_device
+    from kgcap.vision.matching import Matcher
+
+    return None if name == "none" else Matcher(name, pick_device(), role="matcher")
 
 
 def column_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,10 +59,12 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
     options = [
         click.option(
             "--model",
-            default=paths.BEST_MODEL.as_posix(),
+            "models",
+            multiple=True,
+            default=[paths.BEST_MODEL.as_posix()],
             show_default=True,
             metavar="DIR_OR_HUB_NAME",
-            help="The model's folder, or its name on the Hugging Face hub.",
+            help="The model's folder, or its name on the Hugging Face hub. Repeat for an ensemble.",
         ),
         click.option(
             "--beam-size",

@@ -12,7 +12,15 @@ import click
 from kgcap.errors import KgcapError, some
 
 from .columns import format_table
-from .options import FILE, FILE_OR_FOLDER, column_options, json_option
+from .options import (
+    FILE,
+    FILE_OR_FOLDER,
+    FOLDER,
+    column_options,
+    json_option,
+    load_matcher,
+    matcher_option,
+)
 
 if TYPE_CHECKING:
     from kgcap.data.photo import Photo
@@ -53,6 +61,8 @@ if TYPE_CHECKING:
     "none is for text that is already tokenised.",
 )
 @click.option("--subset", is_flag=True, help="Score only the photos that have a prediction.")
+@click.option("--images", type=FOLDER, help="The folder of the photos, for scores of content too.")
+@matcher_option
 @column_options
 @json_option
 def score(
@@ -63,6 +73,8 @@ def score(
     unit: "Unit | None",
     tokenizer: "TokenizerName",
     subset: bool,
+    images: Path | None,
+    matcher: str,
     photo_column: str | None,
     caption_columns: tuple[str, ...],
     split_column: str | None,
@@ -88,6 +100,12 @@ def score(
         ours = scorer.measure(captions)
         scores, theirs = scorer.signed(ours), scorer.measure(others) if baseline else {}
         gains = {name: gain_over([theirs[name]], [ours[name]]) for name in theirs}
+    if images:
+        from kgcap.data.locations import with_file_names
+        from kgcap.metrics.content import with_content_scores
+
+        files = [images / photo.name for photo in with_file_names(photos, images)]
+        scores = with_content_scores(scores, captions, files, scorer, load_matcher(matcher))
     if as_json:
         compared = {n: {"baseline": theirs[n].score, **g._asdict()} for n, g in gains.items()}
         click.echo(json.dumps(scores | {"comparison": compared} if gains else scores, indent=2))

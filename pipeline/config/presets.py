@@ -12,7 +12,7 @@ _YOUR_PHOTOS: dict[str, Any] = {
     "features": _OWN_FILTER,
     "model": _LIMITS_FROM_THE_DATA,
 }
-_SIGLIP = "google/siglip2-base-patch16-224"
+SIGLIP = "google/siglip2-base-patch16-224"
 _FOR_TAGS = 6.0
 
 # With the defaults, this is section 4.2 of the paper.
@@ -87,7 +87,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "best": {
         **_YOUR_PHOTOS,
         "lambda": _FOR_TAGS,
-        "knowledge": {"tagger": _SIGLIP, "tags": 0},
+        "knowledge": {"tagger": SIGLIP, "tags": 0},
         "text": {"min_count": 1},
         "features": {
             **_OWN_FILTER,
@@ -103,7 +103,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "beam_size": 10,
             "length_penalty": 0.7,
             "repeat_penalty": 4.0,
-            "reranker": _SIGLIP,
+            "reranker": SIGLIP,
         },
         "xe": {
             "epochs": "auto",
@@ -123,12 +123,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     "fast": {
         **_YOUR_PHOTOS,
         "lambda": _FOR_TAGS,
-        "knowledge": {"tagger": _SIGLIP},
+        "knowledge": {"tagger": SIGLIP},
         "features": {
             **_OWN_FILTER,
             "backend": "grid",
             "detector": None,
-            "encoder": _SIGLIP,
+            "encoder": SIGLIP,
         },
         "model": {**_LIMITS_FROM_THE_DATA, "width": 384, "dropout": 0.4},
         "validation": {"length_penalty": 0.7},

@@ -1,7 +1,7 @@
 """What every section of params.yaml is made from."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -56,3 +56,12 @@ class Section(BaseModel):
         sections = {k: v.with_paths(change) for k, v in self if isinstance(v, Section)}
         paths = {key: change(value) for key, value in self if isinstance(value, Path)}
         return self.model_copy(update=sections | paths)
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested sections' values, under keys such as model.width."""
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

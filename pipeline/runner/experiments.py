@@ -37,10 +37,15 @@ def prepare_captions() -> None:
     _dvc("repro", "tfidf")
 
 
+def experiment_names() -> list[str]:
+    """Those that started from the current commit."""
+    listing = [*_DVC, "exp", "list", "--name-only"]
+    return subprocess.run(listing, capture_output=True, text=True).stdout.split()
+
+
 def run_experiment(name: str, changes: dict[str, Any]) -> Outcome:
     """A name that is taken gets a number. DVC's --force would reuse it, but rerun every stage."""
-    listing = [*_DVC, "exp", "list", "--name-only"]
-    taken = subprocess.run(listing, capture_output=True, text=True).stdout.split()
+    taken = experiment_names()
     name = next(n for n in chain([name], (f"{name}-{k}" for k in count(2))) if n not in taken)
     log.info("Experiment %s", name)
     # ++ adds a key that params.yaml leaves to its default.

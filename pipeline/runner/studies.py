@@ -21,6 +21,7 @@ from ..config.declarations import require_current_stages
 from ..config.loading import load_params
 from ..config.params import Knowledge, Params
 from ..config.presets import PRESETS
+from ..config.section import flattened
 from .experiments import caption_with, prepare_captions, run_experiment
 from .ownership import guarding_outputs
 
@@ -191,16 +192,8 @@ def _settings_of(architecture: str, params: Params) -> dict[str, Any]:
         values = preset.model_dump(mode="json", by_alias=True)
         if not params.knowledge.source:
             values["lambda"] = 0.0
-    changes = dict(_flattened({key: values[key] for key in _MODEL_KEYS}))
+    changes = dict(flattened({key: values[key] for key in _MODEL_KEYS}))
     return changes | {"knowledge.tagger": values["knowledge"]["tagger"]}
-
-
-def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _references(params: Params) -> list[list[str]]:

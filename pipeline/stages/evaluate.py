@@ -8,12 +8,13 @@ from typing import Any
 from kgcap.data.formats import read_captions
 from kgcap.decoding.reranking import Reranker
 from kgcap.decoding.settings import Decoding
-from kgcap.metrics.bootstrap import intervals
+from kgcap.metrics.bootstrap import Measure, intervals
 from kgcap.metrics.overlap import cider
 from kgcap.metrics.predictions import write_predictions
 from kgcap.metrics.scores import Scorer, format_scores
 from kgcap.models.folder import TrainedModel, read_description
 from kgcap.runtime.devices import pick_device
+from kgcap.storage.digests import digest
 from kgcap.storage.files import replacing, write_json
 from kgcap.text.identifying import check_script
 from kgcap.text.languages import tokenize
@@ -66,6 +67,7 @@ def run(params: Params) -> None:
             write_json(results / paths.test_captions("scst").name, [])
             write_json(results / paths.test_scores("scst").name, {})
         shutil.copy(results / paths.test_captions(best).name, results / paths.COCO_RESULTS.name)
+        validation = _validation_cider(models[best], params)
         statistics = {
             "verdict": asdict(verdict),
             "evidence": asdict(evidence),
@@ -73,11 +75,13 @@ def run(params: Params) -> None:
             "cut_off": {phase: own.cut_off for phase, own in written.items()},
             "tags": written[best].tags,
             "CIDEr_by_photo": measures[best]["CIDEr"].by_photo.tolist(),
+            "val_CIDEr_by_photo": validation.by_photo.tolist(),
+            "references": {split: _references_digest(split, params) for split in ("val", "test")},
         }
         write_json(results / paths.STATISTICS.name, statistics)
 
     models[best].save(paths.BEST_MODEL)
-    chosen = {"val_CIDEr": _validation_cider(models[best], params), "model": best}
+    chosen = {"val_CIDEr": validation.score, "model": best}
     write_json(paths.METRICS, scores[best] | chosen, indent=2)
     log.info("The %s model is the best on validation. It is in %s.", best.upper(), paths.BEST_MODEL)
 
@@ -89,19 +93,27 @@ def _caption_untuned(model: TrainedModel, params: Params) -> Written | None:
         return caption_split(plain, "test", params) if is_pretrained else None
 
 
-def _validation_cider(model: TrainedModel, params: Params) -> float:
+def _validation_cider(model: TrainedModel, params: Params) -> Measure:
     """Decoded and counted as the test is, so that those settings can be chosen by it."""
     photos = read_captions(paths.captions("val", bool(params.translate.model)))
 
     def split(texts: list[str]) -> list[str]:
         return list(map(" ".join, tokenize(texts, model.vocabulary.language, params.evaluate.unit)))
 
-    def score(model: TrainedModel) -> float:
-        return cider(split(caption_split(model, "val", params).captions), references).score
+    def score(model: TrainedModel) -> Measure:
+        return cider(split(caption_split(model, "val", params).captions), references)
 
     references = [split(photo.captions) for photo in photos]
     own = score(model)
     if model.tag_set and not model.tag_set.is_idle:
         untagged = score(replace(model, knowledge_weight=0))
-        log.info("On validation, CIDEr is %.3f with tags, and %.3f without.", own, untagged)
+        log.info(
+            "On validation, CIDEr is %.3f with tags, and %.3f without.", own.score, untagged.score
+        )
     return own
+
+
+def _references_digest(split: str, params: Params) -> str:
+    """By it, `kgcap compare` knows whether two runs' scores can be paired."""
+    photos = read_captions(paths.captions(split, bool(params.translate.model)))
+    return digest([[photo.name, photo.captions] for photo in photos])

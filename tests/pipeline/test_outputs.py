@@ -4,8 +4,12 @@ import csv
 import json
 import shutil
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
+import torch
+import transformers
+from PIL import Image
 
 from kgcap import Captioner, score
 from kgcap.data.formats import read_captions
@@ -15,6 +19,10 @@ from kgcap.outputs.batch import caption_to_files
 from kgcap.outputs.files import Captioned, write_output
 from kgcap.pipeline.config import paths
 from kgcap.storage.files import read_json
+from projects import set_params
+from tiny_vlm import save_siglip
+
+NO_MATCHER = ("--matcher", "none")
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +47,7 @@ def test_every_way_to_score_a_model_agrees(kgcap, photos):
         assert kgcap("caption", "photos", "--output", name).stdout == ""
     for name in ("printed.tsv", "out.csv", "out.jsonl", "out.json"):
         assert bleu("score", "--references", references, "--predictions", name) == expected > 0
-    assert bleu("evaluate", "--captions", references, "--images", "photos") == expected
+    assert bleu("evaluate", "--captions", references, "--images", "photos", *NO_MATCHER) == expected
     written = {Path(photo.name).name: photo.captions[0] for photo in read_captions(Path("out.csv"))}
     given = {photo.name: photo.captions for photo in read_captions(references)}
     assert score(written, given)["Bleu_1"] == expected
@@ -49,7 +57,7 @@ def test_every_way_to_score_a_model_agrees(kgcap, photos):
 
 def test_evaluate_leaves_out_training_photos(kgcap, photos):
     every = ("--captions", "data/demo/captions.json", "--images", "data/demo/images")
-    done = kgcap("evaluate", *every)
+    done = kgcap("evaluate", *every, *NO_MATCHER)
     assert "Left out 8 photos" in done.stderr and "|photos:6|" in done.stdout
     photos[0].unlink()
     some = ("--captions", paths.captions("test"), "--images", "photos")
@@ -75,6 +83,74 @@ def test_coco_results_use_cocos_numbers(tmp_path):
     names = ["a/COCO_val2014_000000391895.jpg", "000000000042.jpg"]
     write_output(tmp_path / "r.json", [Captioned(name, "a dog", 1) for name in names], "en")
     assert [record["image_id"] for record in read_json(tmp_path / "r.json")] == [391895, 42]
+
+
+def test_the_coco_server_gets_both_of_its_sets_in_a_zip(kgcap, photos):
+    for photo, name in zip(photos[:2], ("val2014", "test2014"), strict=True):
+        Path(name).mkdir()
+        shutil.copy(photo, f"{name}/COCO_{name}_00000000000{len(name)}.jpg")
+    for given, fault in ((["val2014"], "none of"), (["val2014", "photos"], "test-0000.jpg")):
+        assert fault in kgcap("caption", *given, "--output", "r.zip", exit_code=1).stderr
+    kgcap("caption", "test2014", "val2014", "--output", "r.zip")
+    first, second, _ = (entry["caption"] for entry in read_json(paths.COCO_RESULTS))
+    with ZipFile("r.zip") as archive:
+        assert {name: json.loads(archive.read(name)) for name in archive.namelist()} == {
+            "captions_val2014_kgcap_results.json": [{"image_id": 7, "caption": first}],
+            "captions_test2014_kgcap_results.json": [{"image_id": 8, "caption": second}],
+        }
+
+
+@torch.no_grad()
+def test_match_is_siglips_own_cosine_in_evaluate_and_in_score(kgcap, photos, tmp_path):
+    siglip, references = save_siglip(tmp_path / "siglip"), paths.captions("test")
+    common = ("--images", "photos", "--matcher", siglip, "--json")
+    ours = json.loads(kgcap("evaluate", "--captions", references, *common).stdout)
+    files = ("--references", references, "--predictions", paths.COCO_RESULTS)
+    scored = json.loads(kgcap("score", *files, *common).stdout)
+    assert ours == scored | {"signature": f"beam:3|{scored['signature']}"}
+    assert f"|matcher:{siglip}@" in ours["signature"]
+
+    captions = [entry["caption"] for entry in read_json(paths.COCO_RESULTS)]
+    model = transformers.AutoModel.from_pretrained(siglip)
+    length = model.config.text_config.max_position_embeddings
+    text = transformers.AutoTokenizer.from_pretrained(siglip)(
+        captions, padding="max_length", max_length=length, truncation=True, return_tensors="pt"
+    )
+    processor = transformers.AutoImageProcessor.from_pretrained(siglip)
+    theirs = model(text.input_ids, **processor(list(map(Image.open, photos)), return_tensors="pt"))
+    cosine = (theirs.text_embeds * theirs.image_embeds).sum(1).mean().item()
+    assert ours["match"] == pytest.approx(cosine, abs=0.01)
+    assert ours["words"] == len(set(" ".join(captions).split()))
+
+
+def test_samples_are_seeded_and_the_same_through_every_interface(kgcap, captioner, photos):
+    def printed(*options):
+        return [line.split("\t")[1] for line in kgcap("caption", *options).stdout.splitlines()]
+
+    sampling = ("--temperature", 1.2, "--top-p", 0.95)
+    drawn = printed("photos", *sampling, "--seed", 3)
+    assert drawn != printed("photos", *sampling)
+    assert drawn[::-1] == captioner.caption(photos[::-1], temperature=1.2, top_p=0.95, seed=3)
+    kgcap("caption", "photos", *sampling, "--seed", 3, "--output", "out.json")
+    assert drawn == [entry["caption"] for entry in read_json(Path("out.json"))]
+    starts = printed(photos[0], "--diversity", 99, "--n-best", 4, "--explain", "why.html")
+    assert len({caption.split()[0] for caption in starts}) == 4
+    assert "no beam" in kgcap("caption", "photos", *sampling, "--beam-size", 2, exit_code=1).stderr
+
+
+def test_several_models_are_an_ensemble(kgcap, captioner, photos):
+    def scores(*folders):
+        return [own.candidates[0][1] for own in Captioner.load(folders).results(photos, 1)]
+
+    xe, scst = paths.model("xe"), paths.model("scst")
+    assert scores(xe, xe) == pytest.approx(scores(xe), abs=1e-4)
+    assert scores(scst, xe) == pytest.approx(scores(xe, scst), abs=1e-4) != scores(xe)
+    both = ("caption", "photos", "--model", xe, "--model", scst)
+    assert "one model" in kgcap(*both, "--explain", "why.html", exit_code=1).stderr
+    set_params(Path(), {"text.vocabulary_size": 9})
+    for stage in ("tokenize", "tfidf", "embed", "knowledge", "train-xe"):
+        kgcap("stage", stage)
+    assert "has another vocabulary" in kgcap(*both, exit_code=1).stderr
 
 
 def test_a_printed_line_has_two_cells_whatever_the_name(kgcap, photos):

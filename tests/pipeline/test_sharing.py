@@ -1,5 +1,6 @@
 """Remotes, clones, and experiments in temporary copies of a project."""
 
+import csv
 import json
 import os
 import shutil
@@ -91,7 +92,14 @@ def test_studies_share_their_runs_and_leave_no_result_in_a_project_that_had_none
     assert [(row["lambda"], row["seeds"]) for row in rows] == [("0", 2), ("30", 2)]
     assert rows[1]["gain"]["gain"] == pytest.approx(rows[1]["CIDEr"] - rows[0]["CIDEr"])
     assert rows[1]["gain"]["low"] < rows[1]["gain"]["high"]
-    assert "lambda-30-seed-1" in install.run(here, "dvc", "exp", "list")
+    names = [f"lambda-{weight}-seed-1" for weight in (0, 30)]
+    plain, guided = csv.DictReader(kgcap("compare", *names, "--format", "csv").stdout.splitlines())
+    assert (plain["gain"], guided["changes"]) == ("", "lambda=30.0")
+    gain = float(guided["val_CIDEr"]) - float(plain["val_CIDEr"])
+    assert float(guided["val_gain"]) == pytest.approx(gain, abs=2e-3)
+    assert kgcap("compare").stdout.count("| lambda-") == 4
+    for absent in ("lambda-9", "HEAD", "workspace"):
+        assert "not a run that has been evaluated" in kgcap("compare", absent, exit_code=1).stderr
     capfd.readouterr()
 
     assert "both, whole sentence" in kgcap("study", "ablation").stdout

@@ -49,13 +49,14 @@ def test_captions_name_their_tags_without_a_second_look(kgcap, project, monkeypa
     assert written == [entry["caption"] for entry in read_json(paths.COCO_RESULTS)]
     for caption, tags in zip(written, read_json(paths.STATISTICS)["tags"], strict=True):
         assert any(tag[:-1] in caption for tag in tags)
+    assert captions(kgcap, "--model", paths.BEST_MODEL, "--model", paths.model("xe")) == written
     assert "in the place of" in Path("why.html").read_text()
     assert "Knowledge boosted" in paths.REPORT.read_text()
     assert captions(kgcap, "--lambda", "0") == captions(kgcap, "--model", paths.model("xe"))
 
     monkeypatch.setenv("PATH", "")
     validation = ("--captions", paths.captions("val"), "--images", "data/demo/images", "--json")
-    scores = json.loads(kgcap("evaluate", *validation).stdout)
+    scores = json.loads(kgcap("evaluate", *validation, "--matcher", "none").stdout)
     assert scores["CIDEr"] == read_json(paths.METRICS)["val_CIDEr"] > 0
 
 
