@@ -1,6 +1,6 @@
-"""Faster ways for a CPU to do three plain operations, kept out of the models' equations.
+"""Faster ways for a CPU to do four plain operations, kept out of the models' equations.
 
-Each saves at least 5% of a training epoch: see docs/performance.md.
+Each saves at least 5% of a stage: see docs/performance.md.
 """
 
 import torch
@@ -14,6 +14,7 @@ _HAS_ONEDNN_AVX512 = (
     and torch.backends.cpu.get_cpu_capability() == "AVX512"
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")  # It is private, so it may go.
 )
+_MANY_TOKENS = 512
 
 
 def linear(values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -28,6 +29,15 @@ def linear(values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 class Linear(nn.Linear):
     def forward(self, values: Tensor) -> Tensor:
         return linear(values, self.weight, self.bias)
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """Unmasked, over [batch, heads, tokens, size]."""
+    if not (q.is_cpu and q.dtype == torch.bfloat16 and k.shape[2] >= _MANY_TOKENS):
+        return nn.functional.scaled_dot_product_attention(q, k, v)
+    # torch's fused attention gains nothing from bfloat16, and plain products do.
+    heads = zip(*(part.flatten(0, 1) for part in (q * q.shape[3] ** -0.5, k, v)), strict=True)
+    return torch.stack([(q @ k.T).softmax(1) @ v for q, k, v in heads]).unflatten(0, q.shape[:2])
 
 
 def tanh_dot(values: Tensor, weights: Tensor) -> Tensor:

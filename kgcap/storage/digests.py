@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-_LENGTH = 16
+LENGTH = 16
 _SAMPLE_BYTES = 2**20
 
 
@@ -16,7 +16,7 @@ def digest(value: Any) -> str:
 
 
 def bytes_digest(content: Any) -> str:
-    return hashlib.sha256(content).hexdigest()[:_LENGTH]
+    return hashlib.sha256(content).hexdigest()[:LENGTH]
 
 
 def arrays_digest(arrays: Mapping[str, Any]) -> str:
@@ -28,7 +28,7 @@ def path_digest(path: Path) -> str:
     if path.is_dir():
         return digest({inner.name: path_digest(inner) for inner in path.glob("[!.]*")})
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:LENGTH]
 
 
 def sample_digest(path: Path) -> str:

@@ -1,17 +1,18 @@
 """Region features pooled from an image encoder other than the detector's own."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import layer_norm
-from transformers import AutoModel, SiglipVisionModel
 
 from kgcap.errors import KgcapError
 from kgcap.vision.model_files import Kind, ModelFiles
 from kgcap.vision.pixel_model import load_hub_model
 from kgcap.vision.regions import pool_boxes
+from kgcap.vision.siglip import Seen, VisionTower
 from kgcap.vision.squares import Square
 
 _SIGLIP = ("siglip", "siglip_vision_model")
@@ -40,44 +41,49 @@ class Encoder:
         self, model: str | ModelFiles, size: int, device: torch.device, bfloat16: bool = False
     ) -> None:
         files = ModelFiles.of(model, ENCODER)
-        self._name = name = files.name
-        self._is_siglip = files.config["model_type"] in _SIGLIP
-        self._model, own_filter = load_hub_model(
-            SiglipVisionModel if self._is_siglip else AutoModel, files, device
-        )
-        self.network = network = self._model.network
-        if self._is_siglip:
-            if size != (own := network.config.image_size):
-                raise KgcapError(
-                    f"{name} takes {own}-pixel squares, not {size}. Set features.encoder_size."
-                )
-        elif not hasattr(getattr(network, "embeddings", None), "cls_token"):
-            raise ENCODER.refusal(name)
-        patch = network.config.patch_size
-        if size % patch:
-            raise KgcapError(f"{name} needs an input size that is a multiple of {patch}: {size}.")
-        self.square = Square(size, own_filter)
-        self._side = size // patch
-        if bfloat16:
-            self._model.use_bfloat16()
+        self._see: VisionTower | _WithClassToken
+        if files.config["model_type"] in _SIGLIP:
+            self._see = VisionTower(files, device, bfloat16)
+        else:
+            self._see = _WithClassToken(files, size, device, bfloat16)
+        self.square = self._see.square
+        if size != self.square.size:
+            raise KgcapError(
+                f"{files.name} takes {self.square.size}-pixel squares, not {size}. "
+                "Set features.encoder_size."
+            )
 
     def __call__(self, pixels: Tensor, boxes: Tensor) -> Tensor:
         """Each box's mean patch, then the whole photo's vector: [photos, regions, 2 * width]."""
+        patches, whole = self._see(pixels)
+        grid = patches.transpose(1, 2).unflatten(2, (math.isqrt(patches.shape[1]), -1))
+        pooled = pool_boxes(grid, boxes.to(grid.device))
+        if isinstance(self._see, VisionTower):  # Its pooling head is at another scale.
+            pooled, whole = (layer_norm(part, part.shape[-1:]) for part in (pooled, whole))
+        return torch.cat([pooled, whole[:, None].expand_as(pooled)], -1)
+
+
+class _WithClassToken:
+    def __init__(self, files: ModelFiles, size: int, device: torch.device, bfloat16: bool) -> None:
+        from transformers import AutoModel
+
+        self._name, (self._model, own_filter) = files.name, load_hub_model(AutoModel, files, device)
+        if not hasattr(getattr(self._model.network, "embeddings", None), "cls_token"):
+            raise ENCODER.refusal(files.name)
+        if size % (patch := self._model.network.config.patch_size):
+            raise KgcapError(
+                f"{files.name} needs an input size that is a multiple of {patch}: {size}."
+            )
+        self.square, self._patches = Square(size, own_filter), (size // patch) ** 2
+        if bfloat16:
+            self._model.use_bfloat16()
+
+    def __call__(self, pixels: Tensor) -> Seen:
         try:
-            output = self._model(pixels)
+            tokens = self._model(pixels).last_hidden_state.float()
         except (ValueError, TypeError) as error:  # Only a call tells what a model insists on.
             raise KgcapError(
                 f"{self._name} cannot encode a photo of {self.square.size} pixels a side "
                 f"({error}). Change features.encoder_size, or name another encoder."
             ) from error
-        tokens = output.last_hidden_state.float()
-        patches = tokens[:, -(self._side**2) :]  # Register tokens, if any, come before these.
-        grid = patches.transpose(1, 2).unflatten(2, (self._side, self._side))
-        pooled = pool_boxes(grid, boxes.to(grid.device))
-        whole = tokens[:, :1]
-        if self._is_siglip:  # It has a pooling head in place of a class token, at another scale.
-            pooled, whole = (
-                layer_norm(part, part.shape[-1:])
-                for part in (pooled, output.pooler_output[:, None].float())
-            )
-        return torch.cat([pooled, whole.expand_as(pooled)], -1)
+        return Seen(tokens[:, -self._patches :], tokens[:, 0])  # Any registers lie between.

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from PIL.Image import Resampling
 from torch import Tensor, nn
-from transformers import AttentionInterface, AutoModel
 
+from kgcap.models.kernels import attention
 from kgcap.runtime.pretrained import load_network
 from kgcap.vision.model_files import TOKENIZER_FILES, Kind, ModelFiles
 from kgcap.vision.pixel_model import PixelModel
@@ -24,10 +24,12 @@ class ImageTokens:
     """The frozen vision tower and connector, on the whole photo as a single tile."""
 
     def __init__(self, files: ModelFiles, device: torch.device, bfloat16: bool = False) -> None:
+        from transformers import AttentionInterface, AutoModel
+
         dtype = torch.bfloat16 if bfloat16 else torch.float32
         whole = load_network(AutoModel, files.name, files.folder, dtype=dtype)
-        if bfloat16 and device.type == "cpu":
-            whole.vision_model.set_attn_implementation("kgcap_by_head")
+        AttentionInterface.register("kgcap_unmasked", _attend)
+        whole.vision_model.set_attn_implementation("kgcap_unmasked")
         pixels = files.pixel_settings()
         self._model = PixelModel(_Tower(whole), pixels["image_mean"], pixels["image_std"], device)
         if bfloat16:
@@ -53,13 +55,5 @@ class _Tower(nn.Module):
         return self.connector(self.vision(pixels).last_hidden_state)
 
 
-def _attend_by_head(
-    _layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, _mask: None, scaling: float, **_: Any
-) -> tuple[Tensor, None]:
-    """On a CPU, torch's fused attention gains nothing from bfloat16, and plain products do."""
-    heads = zip(*(part.flatten(0, 1) for part in (q * scaling, k, v)), strict=True)
-    attended = torch.stack([(q @ k.T).softmax(1) @ v for q, k, v in heads])
-    return attended.unflatten(0, q.shape[:2]).transpose(1, 2), None
-
-
-AttentionInterface.register("kgcap_by_head", _attend_by_head)
+def _attend(_layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, *_: Any, **__: Any) -> Any:
+    return attention(q, k, v).transpose(1, 2), None

@@ -13,6 +13,7 @@ from kgcap.runtime.model_names import Locate, as_given, folder_or_repository
 from kgcap.runtime.pretrained import loading_model
 from kgcap.storage.digests import digest, path_digest
 from kgcap.storage.files import read_json
+from kgcap.storage.user_cache import remembered_digest
 from kgcap.vision.weights import Weights
 
 # In the order that transformers and timm prefer them.
@@ -95,7 +96,7 @@ class ModelFiles:
         processor = self.pixel_settings()
         return digest(
             {
-                "weights": [path_digest(file) for file in self.weights],
+                "weights": [remembered_digest(file) for file in self.weights],
                 "config": {k: v for k, v in self.config.items() if k not in _BOOKKEEPING},
                 "pixels": [processor.get("image_mean"), processor.get("image_std")],
                 **{file.name: path_digest(file) for file in self.text_files},

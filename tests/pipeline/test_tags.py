@@ -44,7 +44,7 @@ def captions(kgcap, *options):
 
 
 def test_captions_name_their_tags_without_a_second_look(kgcap, project, monkeypatch):
-    monkeypatch.delattr(matching, "_Towers")
+    monkeypatch.delattr(matching, "VisionTower")
     written = captions(kgcap, "--explain", "why.html")
     assert written == [entry["caption"] for entry in read_json(paths.COCO_RESULTS)]
     for caption, tags in zip(written, read_json(paths.STATISTICS)["tags"], strict=True):

@@ -1,9 +1,7 @@
 """The whole photo as one region, from an ImageNet classifier: the second paper's VGG-16 vector."""
 
-import timm
 import torch
 from PIL.Image import Resampling
-from timm.data import ImageNetInfo
 from torch import Tensor
 
 from kgcap.errors import KgcapError
@@ -27,6 +25,9 @@ class Classifier:
     def __init__(
         self, model: str | ModelFiles, size: int, device: torch.device, bfloat16: bool = False
     ) -> None:
+        import timm
+        from timm.data import ImageNetInfo
+
         files = ModelFiles.of(model, CLASSIFIER)
         with loading_model(name := files.name):
             network = timm.create_model(f"local-dir:{files.folder}", pretrained=True).eval()

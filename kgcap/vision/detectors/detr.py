@@ -1,13 +1,11 @@
 """Regions from a DETR model on the Hugging Face hub."""
 
+from importlib.metadata import version
 from itertools import pairwise
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor, nn
-from transformers import AutoModelForObjectDetection
-from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 
 from kgcap.errors import KgcapError
 from kgcap.vision.inference import fold_batch_norm
@@ -31,6 +29,8 @@ class Detr:
         device: torch.device,
         bfloat16: bool = False,
     ) -> None:
+        from transformers import AutoModelForObjectDetection
+
         files = ModelFiles.of(model, DETR)
         self._model, own_filter = load_hub_model(AutoModelForObjectDetection, files, device)
         self.network = self._model.network
@@ -62,7 +62,7 @@ class Detr:
             output = self._model(pixels)
         if [grid.shape for grid in grids] != read:
             raise KgcapError(
-                f"With transformers {transformers.__version__}, DETR's backbone does not give its "
+                f"With transformers {version('transformers')}, DETR's backbone does not give its "
                 "feature map where kgcap expects it. Upgrade transformers and kgcap."
             )
         logits, boxes = output.logits.float(), output.pred_boxes.float()
@@ -74,6 +74,8 @@ class Detr:
 
 
 def _fold_batch_norms(backbone: nn.Module) -> None:
+    from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
+
     for parent in list(backbone.modules()):
         for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, DetrFrozenBatchNorm2d):
