@@ -4,13 +4,17 @@ A `Prompt` or a `Captions` goes to the decoder as `reading`, and every layer att
 Each collects the layers' keys and values, which are kept side by side as [..., tokens, 2 * size].
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
+
+from kgcap.runtime.devices import shapes_may_vary
 
 ATTENTION = "kgcap_shared_prefix"
 
@@ -24,7 +28,8 @@ class Prompt:
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
         self.cache.append(torch.cat([k, v], -1))
-        return _causal_attention(q * scale, k, v)[0]
+        weights = _causal_scores(_by_key(q * scale, k), k, q.shape[2]).softmax(-1)
+        return _by_token(weights @ v, q.shape[2])
 
 
 @dataclass
@@ -48,13 +53,28 @@ class Captions:
         layer = len(self.cache)
         own = torch.cat([self.past[layer], self._by_row(torch.cat([k, v], -1))], 2)
         self.cache.append(own)
-        prompt = self.prompts[layer].index_select(0, self.photos)
-        halves = zip(prompt.chunk(2, -1), own.chunk(2, -1), strict=True)
-        keys, values = (torch.cat(half, 2) for half in halves)
-        attended, weights = _causal_attention(self._by_row(q * scale), keys, values)
+        prompt = self.prompts[layer].index_select(0, self.photos[:: self._sharing])
+        (prompt_keys, prompt_values), (keys, values) = prompt.chunk(2, -1), own.chunk(2, -1)
+        q = _by_key(self._by_row(q * scale), keys)
+        scores = [self._times(q, prompt_keys.mT), _causal_scores(q, keys, self.length)]
+        weights = torch.cat(scores, -1).softmax(-1)
+        on_prompt, on_own = weights.split([prompt.shape[2], own.shape[2]], -1)
         if self.on_prompt is not None:
-            self.on_prompt.append(weights.float().mean((1, 2))[:, : prompt.shape[2]])
+            self.on_prompt.append(on_prompt.float().mean((1, 2)))
+        attended = _by_token(self._times(on_prompt, prompt_values) + on_own @ values, self.length)
         return attended.flatten(0, 1).index_select(0, self.places)[None]
+
+    @cached_property
+    def _sharing(self) -> int:
+        """The rows come in runs of this many that have one photo, and so read one prompt."""
+        if not shapes_may_vary(self.photos):
+            return 1
+        return math.gcd(*self.photos.unique_consecutive(return_counts=True)[1].tolist())
+
+    def _times(self, rows: Tensor, shared: Tensor) -> Tensor:
+        """[rows, heads, a, b] @ [runs, heads, b, c]"""
+        runs = rows.unflatten(0, (-1, self._sharing)).transpose(1, 2).flatten(2, 3)
+        return (runs @ shared).unflatten(2, (self._sharing, -1)).transpose(1, 2).flatten(0, 1)
 
     def _by_row(self, values: Tensor) -> Tensor:
         """From [1, heads, tokens, size] to [rows, heads, length, size]."""
@@ -63,16 +83,23 @@ class Captions:
         return padded.index_copy(0, self.places, tokens).unflatten(0, (rows, -1)).transpose(1, 2)
 
 
-def _causal_attention(q: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
-    """The queries are those of the last tokens. Gives [rows, tokens, heads, size], and weights.
+def _by_key(q: Tensor, k: Tensor) -> Tensor:
+    """The heads that share keys go as one head with more queries, so that no key is copied."""
+    return q.unflatten(1, (k.shape[1], -1)).flatten(2, 3)
+
+
+def _by_token(attended: Tensor, new: int) -> Tensor:
+    """From heads as `_by_key` joins them to [rows, tokens, heads, size]."""
+    return attended.unflatten(2, (-1, new)).flatten(1, 2).transpose(1, 2)
+
+
+def _causal_scores(q: Tensor, k: Tensor, new: int) -> Tensor:
+    """The queries are those of the `new` last tokens.
 
     On a CPU, plain products of so few tokens are faster than torch's fused attention.
     """
-    new, seen, group = q.shape[2], k.shape[2], q.shape[1] // k.shape[1]
-    later = q.new_full((new, seen), -torch.inf).triu(seen - new + 1).repeat(group, 1)
-    # The heads that share keys go as one head with more queries, so that no key is copied.
-    weights = (q.unflatten(1, (-1, group)).flatten(2, 3) @ k.mT + later).softmax(-1)
-    return (weights @ v).unflatten(2, (group, -1)).flatten(1, 2).transpose(1, 2), weights
+    later = q.new_full((new, k.shape[2]), -torch.inf).triu(k.shape[2] - new + 1)
+    return q @ k.mT + later.repeat(q.shape[2] // new, 1)
 
 
 def _attend(
