@@ -1,7 +1,7 @@
 """Make the built-in concepts: `python -m kgcap.knowledge.deriving DUMP`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -29,7 +29,16 @@ def main(dump: Path) -> None:
     """Rewrite the built-in concepts.csv from ConceptNet's assertions."""
     matcher, things = Matcher(_SIGLIP, pick_device(), role="tagger"), things_in(dump)
     meanings = senses(unpacked(read_meanings(things, matcher)))
-    write_concepts(BUILT_IN, _with_fitting_chinese(things, meanings, matcher))
+    write_concepts(
+        BUILT_IN, with_everyday_chinese(_with_fitting_chinese(things, meanings, matcher))
+    )
+
+
+def with_everyday_chinese(things: Iterable[Concept]) -> list[Concept]:
+    lines = BUILT_IN.with_name("chinese-names.txt").read_text("utf-8").splitlines()
+    pairs = (pair.split("=") for line in lines if not line.startswith("#") for pair in line.split())
+    given = {name.replace("_", " "): words.replace("/", " ").split() for name, words in pairs}
+    return [own._replace(chinese=tuple(given.get(own.name, own.chinese))) for own in things]
 
 
 def _with_fitting_chinese(

@@ -34,6 +34,8 @@ class TagSettings:
     """The most built-in concepts that a photo is tagged with."""
     weighting: bool = True
     reasoning: bool = True
+    doubt: float = 2.0
+    """Taken off the log odds that a caption would name a concept."""
 
 
 @dataclass(frozen=True)

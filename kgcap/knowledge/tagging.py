@@ -17,7 +17,7 @@ _SHARPNESS = 55.0  # From cosines to log odds.
 _CENTRING = 0.3
 _CONSIDERED = 20
 _FAMILIAR = 0.99  # The quantile of the training photos that a novel photo beats.
-_DOUBT = 2.0
+DOUBT = {"en": 2.0, "zh": 4.0}  # Chinese captions name fewer things.
 _EVERYDAY_FIT, _EVERYDAY = 0.45, 0.7
 _SAME_THING = 0.5  # The cosine between two names' senses.
 _SURE, _LEAST_P = 0.5, 0.3  # The likelihood that earns a p_k of 1, and the least p_k kept.
@@ -55,7 +55,7 @@ class Tagger:
         # The log odds that a person's caption would name each.
         evidence = fits + _EVERYDAY * self._everyday[entries]
         if self._settings.weighting:  # What training photos fit as well, the model has met.
-            evidence += (scores - self._familiar).gather(1, entries) - _DOUBT
+            evidence += (scores - self._familiar).gather(1, entries) - self._settings.doubt
         # The user wants their names used, novel or not, wherever little fits better.
         evidence = evidence.where(~self._is_own[entries], 2 * fits)
         shown = self._recognise(photos) if self._recognise else ([] for _ in photos)

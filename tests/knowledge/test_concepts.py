@@ -2,6 +2,7 @@ import pytest
 
 from kgcap.errors import KgcapError
 from kgcap.knowledge.concepts import BUILT_IN, Concept, read_concepts, write_concepts
+from kgcap.knowledge.deriving import with_everyday_chinese
 from kgcap.knowledge.lexicon import OFFENSIVE, OFFENSIVE_CHINESE
 from kgcap.knowledge.things import things_in
 from kgcap.metrics.objects import object_scores
@@ -77,7 +78,9 @@ def test_the_built_in_concepts():
     assert all({*c.kinds, *c.nearby} <= concepts.keys() for c in concepts.values())
     plurals = {"bus": "buses", "leaf": "leaves", "sheep": "", "fire truck": "fire trucks"}
     assert {name: concepts[name].plural for name in plurals} == plurals
-    assert [concepts[name].chinese[0] for name in ("bear", "giraffe")] == ["熊", "长颈鹿"]
+    chinese = {"bear": "熊", "giraffe": "长颈鹿", "bird": "鸟", "bed": "床", "couch": "沙发"}
+    assert {name: concepts[name].chinese[0] for name in chinese} == chinese
+    assert with_everyday_chinese(concepts.values()) == list(concepts.values())
 
 
 def test_absent_and_named_things():

@@ -61,6 +61,7 @@ def test_p_k_favours_what_the_model_would_not_say():
 
     assert (p("horse"), p("dog")) == (1, 0) and p("car") == pytest.approx(0.492, abs=1e-3)
     assert p("grass") == 0  # No caption names it, but training photos fit it as well.
+    assert p("horse", doubt=12) == 0
     assert p("dog", weighting=False) == p("grass", weighting=False) > 0.7
 
 

@@ -8,6 +8,7 @@ from kgcap.features.store import RegionFile
 from kgcap.knowledge.concepts import read_concepts
 from kgcap.knowledge.tag_building import BACKGROUND_PHOTOS, build_tag_set, with_concepts
 from kgcap.knowledge.tag_set import TagSet, TagSettings
+from kgcap.knowledge.tagging import DOUBT
 from kgcap.models.folder import TrainedModel
 from kgcap.text.languages import tokenize
 from kgcap.vision.matching import Matcher
@@ -20,7 +21,7 @@ def tag_set_for(model: TrainedModel, tagger: str, params: Params) -> TagSet:
     knowledge, device, language = params.knowledge, model.network.device, model.vocabulary.language
     matcher = Matcher(tagger, device, None, paths.located, "tagger")
     choices = knowledge.model_dump(include={"tags", "weighting", "reasoning"})
-    settings = TagSettings(tagger, matcher.weights, **choices)
+    settings = TagSettings(tagger, matcher.weights, doubt=DOUBT[language], **choices)
     photos = read_captions(paths.captions("train", bool(params.translate.model)))
     texts = (caption for photo in photos for caption in photo.captions)
     words = tokenize(texts, language, "word")
