@@ -15,7 +15,7 @@ from kgcap.knowledge.lexicon import OFFENSIVE_CHINESE
 from kgcap.knowledge.tag_building import read_meanings
 from kgcap.knowledge.tag_set import unpacked
 from kgcap.knowledge.tagging import senses
-from kgcap.knowledge.things import things_in
+from kgcap.knowledge.things import listed, things_in
 from kgcap.runtime.devices import pick_device
 from kgcap.vision.matching import Matcher
 
@@ -35,8 +35,7 @@ def main(dump: Path) -> None:
 
 
 def with_everyday_chinese(things: Iterable[Concept]) -> list[Concept]:
-    lines = BUILT_IN.with_name("chinese-names.txt").read_text("utf-8").splitlines()
-    pairs = (pair.split("=") for line in lines if not line.startswith("#") for pair in line.split())
+    pairs = (pair.split("=") for pair in listed("chinese-names"))
     given = {name.replace("_", " "): words.replace("/", " ").split() for name, words in pairs}
     return [own._replace(chinese=tuple(given.get(own.name, own.chinese))) for own in things]
 

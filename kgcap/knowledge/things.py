@@ -17,7 +17,6 @@ from kgcap.text.scripts import has_chinese, simplified
 _CONCRETE = ("animal", "artifact", "food", "plant", "object")
 _NEARBY = ("AtLocation", "LocatedNear")
 _NAMED_OR_HUMAN = {"city", "country", "state", "continent", "island", "place_name", "person"}
-_NOT_THINGS = Path(__file__).parent / "assets/not-things.txt"
 _MOST_KINDS, _MOST_NEARBY = 4, 12
 _Weights = defaultdict[str, float]
 
@@ -25,10 +24,11 @@ _Weights = defaultdict[str, float]
 def things_in(dump: Path) -> list[Concept]:
     """In order of name. Each has all its Chinese synonyms, of whatever sense."""
     graph = _Graph(dump)
-    refused = set(re.sub("#.*", "", _NOT_THINGS.read_text("utf-8")).split())
+    refused = set(listed("not-things"))
     words = {term for term in graph.edges if "_" not in term and graph.is_thing(term)}
     terms = words | {term for term in graph.edges if graph.is_compound(term, words)}
     terms = {term for term in terms if refused.isdisjoint([f"={term}", term, *term.split("_")])}
+    terms |= graph.edges.keys() & listed("also-things")
     terms -= {graph.plural(term) for term in terms}
 
     def strongest(weights: _Weights, most: int) -> tuple[str, ...]:
@@ -46,6 +46,12 @@ def things_in(dump: Path) -> list[Concept]:
         )
         for term in sorted(terms)
     ]
+
+
+def listed(name: str) -> list[str]:
+    """The words of one of the lists in assets/."""
+    text = (Path(__file__).parent / f"assets/{name}.txt").read_text("utf-8")
+    return re.sub("#.*", "", text).split()
 
 
 class _Graph:
