@@ -76,8 +76,7 @@ class CandidateSearch:
         batch, tags = self._inputs.batch(regions), list[list[Tag]]()
         searched = with_partners(model.with_knowledge(), partners)
         if guide := self._guide if knowledge_weight else None:
-            tags = guide.tag(photos, regions.features)
-            batch = guide.with_priors(batch, tags)
+            batch, tags = guide.steer(batch, photos, regions.features)
             named = guide.with_names(with_partners(model.network, partners))
             searched = WithKnowledge(named, knowledge_weight)
         batch, tokenizer = batch.to(model.network.device), searched.tokenizer

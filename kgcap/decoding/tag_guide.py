@@ -7,7 +7,8 @@ from torch import Tensor
 
 from kgcap.data.pixels import Source
 from kgcap.knowledge.concepts import Concept
-from kgcap.knowledge.names import FORMS, NameTable, NamingTokenizer, name_table
+from kgcap.knowledge.habits import absence
+from kgcap.knowledge.names import FORMS, NameTable, NamingTokenizer, name_table, whole_tokens
 from kgcap.knowledge.tag_set import TagSet, TagSettings
 from kgcap.knowledge.tagging import Tag, Tagger, photo_vectors
 from kgcap.models.batches import Batch
@@ -24,6 +25,7 @@ class TagGuide:
         network, self.entries = model.network, tag_set.entries
         self._see = PhotoReader(tag_set.settings, model.features, network.device, locate)
         self._tagger = Tagger(tag_set)
+        self._habits = [(h, whole_tokens(h.words, network.tokenizer)) for h in tag_set.habits]
         names = [form for entry in self.entries for form in entry.forms]
         self.tokenizer = NamingTokenizer(network.tokenizer, names, model.vocabulary.language)
         self.table = name_table(tag_set, network.tokenizer)
@@ -33,8 +35,19 @@ class TagGuide:
         """The model, able to say the names. Equation 15 goes around this."""
         return WithNames(model, self._on_device, self.tokenizer)
 
-    def tag(self, photos: Sequence[Source], features: Tensor) -> list[list[Tag]]:
-        return list(self._tagger(self._see(photos, features)))
+    def steer(
+        self, batch: Batch, photos: Sequence[Source], features: Tensor
+    ) -> tuple[Batch, list[list[Tag]]]:
+        """The batch, with each name's p_k after those of the model's own tokens; and the tags."""
+        vectors = self._see(photos, features)
+        tags, of_tokens = list(self._tagger(vectors)), batch.prior.clone()
+        for habit, tokens in self._habits:
+            of_tokens[:, tokens] = -absence(habit, vectors)[:, None]
+        of_names = torch.zeros(len(tags), len(self.entries), FORMS)
+        for row, own in zip(of_names, tags, strict=True):
+            for tag in own:
+                row[tag.entry] = tag.p
+        return batch._replace(prior=torch.cat([of_tokens, of_names.flatten(1)], 1)), tags
 
     def path(self, entry: int, stand_in: str) -> tuple[str, ...]:
         """The word whose place a name took, and any edges that join the two."""
@@ -44,14 +57,6 @@ class TagGuide:
         relatives = (other.concept for other in self.entries if stand_in in other.forms)
         edges = (_edges_between(own.concept, relative) for relative in relatives)
         return f"in the place of {stand_in}", *next(filter(None, edges), ())
-
-    def with_priors(self, batch: Batch, tags: Sequence[Sequence[Tag]]) -> Batch:
-        """Each name's p_k follows those of the model's own tokens."""
-        priors = torch.zeros(len(tags), len(self.entries), FORMS)
-        for row, own in zip(priors, tags, strict=True):
-            for tag in own:
-                row[tag.entry] = tag.p
-        return batch._replace(prior=torch.cat([batch.prior, priors.flatten(1)], 1))
 
 
 def _edges_between(concept: Concept, relative: Concept) -> list[str]:

@@ -39,14 +39,19 @@ class NameTable(NamedTuple):
     """The log of how much of each stand-in's probability it borrows."""
 
 
+def whole_tokens(words: Iterable[str], tokenizer: Tokenizer) -> list[int]:
+    """Of those words that are a token by themselves."""
+    pairs = ((word, tokenizer.token_of(word)) for word in words)
+    return [token for word, token in pairs if token is not None and tokenizer.text([token]) == word]
+
+
 def name_table(tag_set: TagSet, tokenizer: Tokenizer) -> NameTable:
     entries, pad = tag_set.entries, tokenizer.pad
     names = [form for entry in entries for form in entry.forms]
 
     @cache
     def token(word: str) -> int:
-        found = tokenizer.token_of(word)
-        return pad if found is None or tokenizer.text([found]) != word else found
+        return next(iter(whole_tokens([word], tokenizer)), pad)
 
     own = torch.tensor(list(map(token, names))).view(-1, FORMS)
     words = torch.tensor([[token(name.split()[n]) for n in (0, -1)] for name in names])

@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from kgcap.knowledge.concepts import BUILT_IN, Concept, read_concepts
-from kgcap.knowledge.tag_set import Entry, TagSet, TagSettings, packed
+from kgcap.knowledge.habits import KINDS_OF_PEOPLE, WORDS_FOR_PEOPLE, find_habits
+from kgcap.knowledge.tag_set import Entry, TagSet, TagSettings, packed, unpacked
 from kgcap.knowledge.tagging import Tagger, photo_vectors
 from kgcap.storage.arrays import read_arrays, write_arrays
 from kgcap.storage.digests import digest
@@ -36,6 +37,20 @@ def build_tag_set(
     entries = [entry for c in read_concepts(BUILT_IN) if (entry := _entry(c, uses, language))]
     idle = TagSet(settings, entries, packed(background)[:0], packed(background), {})
     return _with_meanings(idle, matcher) if settings.tags else idle
+
+
+def with_habits(
+    tag_set: TagSet, matcher: Matcher, captions: Sequence[Sequence[Sequence[str]]]
+) -> TagSet:
+    """`captions` has those of each background photo, as words."""
+    meanings = unpacked(tag_set.meanings)
+    people = matcher.read([f"a photo of {kind}" for kind in KINDS_OF_PEOPLE]).cpu()
+    # Against the mean concept, since some photos fit every text better than others do.
+    usual = meanings.mean(0)
+    things = [(WORDS_FOR_PEOPLE, people - usual)]
+    things += zip((e.forms for e in tag_set.entries), (meanings - usual).split(1), strict=True)
+    habits = find_habits(things, unpacked(tag_set.background), captions)
+    return replace(tag_set, habits=list(habits))
 
 
 def read_meanings(concepts: Sequence[Concept], matcher: Matcher) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What a model keeps in order to tag photos: the concepts, their vectors, and usual photos'."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from kgcap.knowledge.concepts import Concept
+from kgcap.knowledge.habits import Habit
 from kgcap.vision.weights import Weights
 
 
@@ -50,6 +52,7 @@ class TagSet:
     """Of some training photos."""
     examples: dict[str, np.ndarray]
     """Of the example photos, by the concept's name."""
+    habits: Sequence[Habit] = ()
 
     @property
     def is_idle(self) -> bool:
@@ -58,13 +61,15 @@ class TagSet:
     def as_arrays(self) -> dict[str, np.ndarray]:
         """The user's paths are left out."""
         entries = [e._replace(concept=e.concept._replace(examples=())) for e in self.entries]
-        described = {"settings": asdict(self.settings), "entries": entries}
+        described: dict[str, Any] = {"settings": asdict(self.settings), "entries": entries}
+        described["habits"] = [(habit.words, habit.least_fit) for habit in self.habits]
         text = json.dumps(described | {"examples": list(self.examples)}, ensure_ascii=False)
         return {
             "description": np.frombuffer(text.encode(), np.uint8),
             "meanings": self.meanings,
             "background": self.background,
             **{f"examples {n}": vectors for n, vectors in enumerate(self.examples.values())},
+            **{f"habit {n}": habit.directions for n, habit in enumerate(self.habits)},
         }
 
     @classmethod
@@ -75,8 +80,12 @@ class TagSet:
             for concept, *rest in stored["entries"]
         ]
         examples = {name: arrays[f"examples {n}"] for n, name in enumerate(stored["examples"])}
+        habits = [
+            Habit(tuple(words), arrays[f"habit {n}"], least_fit)
+            for n, (words, least_fit) in enumerate(stored.get("habits", []))
+        ]
         settings = TagSettings(**stored["settings"])
-        return cls(settings, entries, arrays["meanings"], arrays["background"], examples)
+        return cls(settings, entries, arrays["meanings"], arrays["background"], examples, habits)
 
 
 def packed(vectors: Tensor) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Tags, in a small world whose vectors are known; and with the real SigLIP 2."""
 
+import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
@@ -10,6 +12,7 @@ from torch.nn.functional import normalize
 from kgcap.knowledge import tag_building
 from kgcap.knowledge.concepts import BUILT_IN, Concept, read_concepts
 from kgcap.knowledge.examples import Recogniser
+from kgcap.knowledge.habits import absence, find_habits
 from kgcap.knowledge.names import name_table
 from kgcap.knowledge.tag_building import build_tag_set, with_concepts
 from kgcap.knowledge.tag_set import Entry, TagSet, TagSettings, packed
@@ -89,11 +92,43 @@ def test_a_new_word_borrows_from_its_relatives_and_a_known_one_from_itself():
     )
 
 
+def habits_of_dog_photos():
+    """Most show a dog, and a few a car. All show grass, which no caption names."""
+    dogs = [photo(dog=cosine, grass=0.1) for cosine in torch.linspace(0.1, 0.2, 30)]
+    photos = torch.cat(dogs + [photo(car=0.2, grass=0.1)] * 5)
+    captions = [[["two", "dogs"], ["a", "pet"]]] * 30 + [[["a", "car"]]] * 5
+    things = [(entry.forms, AXES[entry.concept.name][None]) for entry in world().entries]
+    return list(find_habits(things, photos, captions))
+
+
+def test_a_word_that_training_always_used_is_lowered_only_where_the_thing_is_absent():
+    (habit,) = habits_of_dog_photos()
+    photos = torch.cat([photo(dog=0.3), photo(dog=0.11, car=0.5), photo(dog=0.02, horse=0.2)])
+    assert habit.words == ("dog", "dogs") and absence(habit, photos).tolist() == [0, 0, 1]
+
+
 def test_a_tag_set_is_stored_whole():
-    stored = replace(world(), examples={"dog": packed(photo(dog=0.3))})
+    examples = {"dog": packed(photo(dog=0.3))}
+    stored = replace(world(), examples=examples, habits=habits_of_dog_photos())
     again = TagSet.from_arrays(stored.as_arrays())
     assert (again.settings, again.entries) == (stored.settings, stored.entries)
     assert (again.examples["dog"] == stored.examples["dog"]).all()
+    np.testing.assert_equal(again.habits, stored.habits)
+
+
+def test_a_tag_set_of_format_3():
+    settings = {"tagger": "a/b", "files": {"revision": None, "digest": "0"}, "tags": 3}
+    entry = [
+        ["horse", "horses", ["animal"], [], ["马"], 900, "", []],
+        ["horse", "horses"],
+        0,
+        False,
+    ]
+    text = json.dumps({"settings": settings, "entries": [entry], "examples": []}).encode()
+    vectors = {"meanings": np.int8([[127, 0]]), "background": np.int8([[0, 127]])}
+    stored = TagSet.from_arrays({"description": np.frombuffer(text, np.uint8), **vectors})
+    assert (stored.settings.doubt, stored.habits) == (2, [])
+    assert list(tags_of(torch.tensor([[1.0, 0]]), stored)) == ["horse"]
 
 
 def test_examples_are_recognised_whatever_their_setting():

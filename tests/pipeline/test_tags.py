@@ -3,10 +3,15 @@
 import json
 import shutil
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
+from kgcap.knowledge.habits import Habit
+from kgcap.models.folder import TrainedModel
 from kgcap.pipeline.config import paths
 from kgcap.pipeline.runner import studies
 from kgcap.pipeline.stages import STAGES
@@ -58,6 +63,14 @@ def test_captions_name_their_tags_without_a_second_look(kgcap, project, monkeypa
     validation = ("--captions", paths.captions("val"), "--images", "data/demo/images", "--json")
     scores = json.loads(kgcap("evaluate", *validation, "--matcher", "none").stdout)
     assert scores["CIDEr"] == read_json(paths.METRICS)["val_CIDEr"] > 0
+
+
+def test_a_habit_keeps_its_word_out_of_the_captions(kgcap, project):
+    model = TrainedModel.load(paths.BEST_MODEL, torch.device("cpu"))
+    word = captions(kgcap)[0].split()[0]
+    never_seen = Habit((word, "unheard of"), np.float32(model.tag_set.background[:1] * 0), 1)
+    replace(model, tag_set=replace(model.tag_set, habits=[never_seen])).save(Path("wary"))
+    assert word not in " ".join(captions(kgcap, "--model", "wary")).split()
 
 
 def test_lambda_and_concepts_change_only_the_inputs_of_evaluate(kgcap, project):

@@ -6,7 +6,12 @@ from kgcap.data.formats import read_captions
 from kgcap.decoding.tag_guide import PhotoReader
 from kgcap.features.store import RegionFile
 from kgcap.knowledge.concepts import read_concepts
-from kgcap.knowledge.tag_building import BACKGROUND_PHOTOS, build_tag_set, with_concepts
+from kgcap.knowledge.tag_building import (
+    BACKGROUND_PHOTOS,
+    build_tag_set,
+    with_concepts,
+    with_habits,
+)
 from kgcap.knowledge.tag_set import TagSet, TagSettings
 from kgcap.knowledge.tagging import DOUBT
 from kgcap.models.folder import TrainedModel
@@ -32,6 +37,9 @@ def tag_set_for(model: TrainedModel, tagger: str, params: Params) -> TagSet:
         see = PhotoReader(settings, model.features, device, paths.located)
         background = see(files, train.features(rows))
     tag_set = build_tag_set(settings, matcher, words, language, background)
+    if knowledge.tags and knowledge.weighting:
+        described = [tokenize(photos[row].captions, language, "word") for row in rows]
+        tag_set = with_habits(tag_set, matcher, described)
     if knowledge.concepts:
         return with_concepts(tag_set, read_concepts(paths.located(knowledge.concepts)), matcher)
     return tag_set
