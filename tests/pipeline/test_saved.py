@@ -70,7 +70,7 @@ def test_only_added_and_changed_photos_are_extracted(kgcap, monkeypatch):
     kgcap("stage", "prepare")
     extracted, extract = [], Extractor.__call__
     monkeypatch.setattr(
-        Extractor, "__call__", lambda s, p: extracted.extend(*p.values()) or extract(s, p)
+        Extractor, "__call__", lambda s, p: extracted.extend(p[min(p)]) or extract(s, p)
     )
     kgcap(*TRAIN_FEATURES)
     assert len(extracted) == 10 + 1

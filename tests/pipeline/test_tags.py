@@ -67,7 +67,7 @@ def test_captions_name_their_tags_without_a_second_look(kgcap, project, monkeypa
 
 def test_a_habit_keeps_its_word_out_of_the_captions(kgcap, project):
     model = TrainedModel.load(paths.BEST_MODEL, torch.device("cpu"))
-    word = captions(kgcap)[0].split()[0]
+    word = next(w for w in " ".join(captions(kgcap)).split() if w in ("a", "the", "on"))
     never_seen = Habit((word, "unheard of"), np.float32(model.tag_set.background[:1] * 0), 1)
     replace(model, tag_set=replace(model.tag_set, habits=[never_seen])).save(Path("wary"))
     assert word not in " ".join(captions(kgcap, "--model", "wary")).split()

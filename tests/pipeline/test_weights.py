@@ -188,6 +188,6 @@ def test_old_features_are_probed_in_a_full_batch_as_they_were_made(hub, extract,
     forget_the_weights()
     sizes, call = [], Extractor.__call__
     monkeypatch.setattr(
-        Extractor, "__call__", lambda s, p: sizes.append(len(*p.values())) or call(s, p)
+        Extractor, "__call__", lambda s, p: sizes.append(len(p[min(p)])) or call(s, p)
     )
     assert "extracting 0 of 3" in extract("val") and sizes == [8]

@@ -37,7 +37,7 @@ def trained(phase):
 
 
 def results(patch):
-    patch(sampling, "_draw", lambda logits: logits.topk(2).indices[:, 1])
+    patch(sampling, "draw", lambda weights, _: weights.topk(2).indices[:, 1])
     patch(CaptionModel, "search", SearchStyle(rows_at_once=3))
     return trained("xe"), trained("scst")
 

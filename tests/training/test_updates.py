@@ -83,7 +83,7 @@ def test_fixed_shapes_give_the_same_loss_and_gradients(monkeypatch, architecture
         return [(x, torch.autograd.grad(x, [*model.parameters()], None, True)) for x in losses]
 
     # Rows that have ended draw random numbers only where shapes are fixed.
-    monkeypatch.setattr("kgcap.decoding.sampling._draw", lambda logits: logits.topk(2)[1][:, 1])
+    monkeypatch.setattr("kgcap.decoding.sampling.draw", lambda weights, _: weights.topk(2)[1][:, 1])
     shrinking = both()
     monkeypatch.setattr(torch.Tensor, "is_cpu", False, raising=False)
     assert_close(both(), shrinking)
