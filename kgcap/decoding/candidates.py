@@ -81,7 +81,8 @@ class CandidateSearch:
             searched = WithKnowledge(named, knowledge_weight)
         batch, tokenizer = batch.to(model.network.device), searched.tokenizer
         find = find or partial(hypotheses, n=max(n, decoding.candidates))
-        found, objects = find(searched, batch, decoding), self._inputs.objects(regions)
+        found = find(searched, batch, decoding)
+        objects = self._inputs.objects(regions) if explain else []
         for photo, own in enumerate(self._reranker(photos, found, tokenizer)):
             candidates = [
                 Candidate(tokenizer.text(h.ids), h.log_probability(decoding)) for h in own[:n]

@@ -38,8 +38,9 @@ class _Run(NamedTuple):
 def compare_runs(names: Sequence[str]) -> list[dict[str, Any]]:
     """A row for each experiment or git revision. A figure that a run lacks is None."""
     runs = list(map(_read_run, names))
-    for run in runs:
-        _require_same_test(first := runs[0], run)
+    first = runs[0]
+    for run in runs[1:]:
+        _require_same_test(first, run)
     scores = [score for score in _SCORES if any(score in run.metrics for run in runs)]
 
     def row(run: _Run) -> dict[str, Any]:
