@@ -72,7 +72,7 @@ def test_things_are_concrete_and_come_with_their_edges(tmp_path):
 
 def test_the_built_in_concepts():
     concepts = {concept.name: concept for concept in read_concepts(BUILT_IN)}
-    assert len(concepts) > 2500 and not {"woman", "paris", "love"} & concepts.keys()
+    assert len(concepts) > 2500 and not {"woman", "paris", "love", "pepsi"} & concepts.keys()
     assert not {word for name in concepts for word in name.split()} & OFFENSIVE
     assert not {word for c in concepts.values() for word in c.chinese} & OFFENSIVE_CHINESE
     assert all({*c.kinds, *c.nearby} <= concepts.keys() for c in concepts.values())
