@@ -26,7 +26,7 @@ lint: install
 detectron2: .venv-detectron2/.installed
 
 test-detectron2: detectron2
-	"$(DETECTRON2_ENV)/bin/python" -c "import detectron2"
+	"$(DETECTRON2_ENV)/bin/python" -c "import kgcap.pipeline.stages.conceptnet, detectron2"
 	"$(DETECTRON2_ENV)/bin/pytest" tests/vision/test_faster_rcnn.py
 	"$(DETECTRON2_ENV)/bin/pytest" tests/features/test_values.py -k detectron2
 
@@ -36,6 +36,8 @@ test-detectron2: detectron2
 	touch $@
 
 # conda-forge's build needs no compiler, but comes with its own torch and an older Python.
+# Its numpy is always imported first, since pip's pyarrow would load the system's C++ library,
+# which may be too old for conda-forge's packages.
 .venv-detectron2/.installed: pyproject.toml
 	$(CONDA) create --yes --quiet --prefix "$(DETECTRON2_ENV)" --channel conda-forge \
 		python=3.12 "detectron2=0.6=cpu*" pip
@@ -44,4 +46,5 @@ test-detectron2: detectron2
 		> "$(DETECTRON2_ENV)/requirements.txt"
 	"$(DETECTRON2_ENV)/bin/pip" install --requirement "$(DETECTRON2_ENV)/requirements.txt" pytest
 	"$(DETECTRON2_ENV)/bin/pip" install --no-deps --ignore-requires-python --editable .
+	echo "import numpy" > "$(DETECTRON2_ENV)/lib/python3.12/site-packages/numpy-first.pth"
 	touch $@
